@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     Item = TypeVar("Item")
     Value = TypeVar("Value")
 
+_started: set[object] = set()
+"""Python counts a thread only once it has had a turn."""
+
 
 class Stop(Record):
     """Shared with running work, to end it from another thread."""
@@ -23,6 +26,10 @@ class Stop(Record):
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def alone() -> bool:
+    return not _started and not _thread._count()
 
 
 def start(work: Callable[[], Value]) -> Callable[[], Value]:
@@ -37,6 +44,7 @@ def start(work: Callable[[], Value]) -> Callable[[], Value]:
         except BaseException as error:
             errors.append(error)
         finally:
+            _started.remove(running)
             running.release()
 
     def wait() -> Value:
@@ -46,6 +54,7 @@ def start(work: Callable[[], Value]) -> Callable[[], Value]:
             return values[0]
 
     running.acquire()
+    _started.add(running)
     _thread.start_new_thread(run, ())
     return wait
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from _hashlib import hmac_digest  # what `hmac.digest` calls, without the imports around it
-
+from mpd.core import digest
 from mpd.core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -18,7 +17,7 @@ START = ""
 
 def seal(key: bytes, previous: str, row: Row) -> str:
     texts = ("" if field is None else str(field) for field in (previous, *row))
-    return hmac_digest(key, "".join([f"{len(text)}:{text}" for text in texts]).encode(), "sha256").hex()
+    return digest.keyed(key, "".join([f"{len(text)}:{text}" for text in texts]).encode())
 
 
 def fault(key: bytes, records: Iterable[Sealed], head_number: int, head_seal: str) -> str:

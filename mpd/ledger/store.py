@@ -9,7 +9,6 @@ An older copy of the whole folder would agree with itself, so the last record is
 
 from __future__ import annotations
 
-import _sqlite3 as sqlite3  # the package adds only adapters for dates, and 2 ms
 import os
 import time
 
@@ -17,6 +16,7 @@ from mpd.core import files, jsontext, limits
 from mpd.core.errors import Refusal
 from mpd.core.record import TYPE_CHECKING, Record
 from mpd.ledger import chain
+from mpd.ledger.sqlite import core as sqlite3
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
@@ -255,7 +255,7 @@ class Ledger:
         self.key = files.read(self._places.key)
         # With a rollback journal every commit moves the database's own stat identity; with a write-ahead log it
         # would not.
-        database.executescript("PRAGMA journal_mode = TRUNCATE; PRAGMA synchronous = FULL;")
+        database.executescript("PRAGMA journal_mode = PERSIST; PRAGMA synchronous = FULL;")
         self._recorded_head = os.fsdecode(files.read_if_present(self._places.head) or b"")
         if self._witness and not self.holds(*self._witness):
             raise self._damaged(f"it lacks record {self._witness[0]}, the last that was written here")
