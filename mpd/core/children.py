@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import os
+import sys
 
+from mpd.core import files
+from mpd.core.limits import MIB
 from mpd.core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -25,6 +28,30 @@ def start(argv: list[str], environment: Mapping[str, str], given: Mapping[int, i
 
 def wait(pid: int) -> int:
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
+def send_away(pid: int) -> None:
+    """Moves a new child off this process's core. Linux may leave both on one for milliseconds, with others idle."""
+    if sys.platform == "linux":
+        try:
+            cores, own = (
+                os.sched_getaffinity(0),
+                int(files.read("/proc/thread-self/stat").rpartition(b")")[2].split()[36]),
+            )
+            os.sched_setaffinity(pid, cores - {own} or cores)
+            os.sched_setaffinity(pid, cores)
+        except OSError:
+            pass
+
+
+def widen(pipe: int) -> None:
+    """Lets a child run ahead of its reader, where the system allows a pipe to grow."""
+    import fcntl
+
+    try:
+        fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, MIB)
+    except (AttributeError, OSError):
+        pass
 
 
 def inherited() -> dict[int, None]:

@@ -25,6 +25,9 @@ class Problem(Record):
 class Refusal(Exception):
     """An expected end to a command. Its arguments are those of its `Problem`."""
 
+    git_dir = "."
+    """Where a git that failed was writing."""
+
     def __init__(
         self,
         code: str,
@@ -53,16 +56,16 @@ def disk_full() -> Problem:
     )
 
 
-def _of_git(failure: Problem) -> Problem:
+def _of_git(failure: Refusal) -> Problem:
     from mpd.core import disk
 
-    return disk_full() if disk.ran_out(".", "\n".join(failure.details)) else failure
+    return disk_full() if disk.ran_out(failure.git_dir, "\n".join(failure.problem.details)) else failure.problem
 
 
 def explain(error: BaseException) -> Problem:
     """The problem that stands for any exception: expected, the system's, an interrupt, or a bug."""
     if isinstance(error, Refusal):
-        return _of_git(error.problem) if error.problem.code == "git.failed" else error.problem
+        return _of_git(error) if error.problem.code == "git.failed" else error.problem
     if isinstance(error, KeyboardInterrupt):
         return Problem("run.interrupted", "Interrupted before there was an answer.", "run the command again")
     if isinstance(error, OSError):

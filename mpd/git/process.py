@@ -26,6 +26,7 @@ class Process:
     ) -> None:
         """With `alone`, git gets a session of its own, so that what it starts can be ended with it."""
         self._name, self._alone, self._pid = name, alone, 0
+        self._git_dir = environment.get("GIT_DIR", Refusal.git_dir)
         pipes = os.pipe(), os.pipe()
         sink, self._errors = _error_sink()
         theirs = (pipes[0][0], pipes[1][1], sink)
@@ -39,6 +40,7 @@ class Process:
         finally:
             for descriptor in theirs:
                 os.close(descriptor)
+        children.send_away(self._pid)
 
     def send(self, data: bytes, *, last: bool = False) -> None:
         try:
@@ -57,13 +59,7 @@ class Process:
         return self
 
     def widen(self) -> None:
-        """Lets git run ahead of its reader, where the system allows a pipe to grow."""
-        import fcntl
-
-        try:
-            fcntl.fcntl(self.stdout, fcntl.F_SETPIPE_SZ, MIB)
-        except (AttributeError, OSError):
-            pass
+        children.widen(self.stdout.fileno())
 
     def output(self, allowed: Container[int] = (0,)) -> bytes:
         data = self.stdout.read()
@@ -109,7 +105,9 @@ class Process:
         self.close()
         complaints = self.complaints()[-5:]
         message = f"`git {self._name}` failed."
-        return Refusal("git.failed", message, "mend what git reports; `git fsck` finds damage", details=complaints)
+        refusal = Refusal("git.failed", message, "mend what git reports; `git fsck` finds damage", details=complaints)
+        refusal.git_dir = self._git_dir
+        return refusal
 
     def complaints(self) -> list[str]:
         """The last lines of its standard error, once it has ended."""

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from mpd.core import disk
+from mpd.core.errors import Refusal, explain
 
 
 @pytest.mark.parametrize(
@@ -33,3 +34,11 @@ def test_talk_of_a_quota_counts_only_where_a_write_fails(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", over_quota)
     assert disk.ran_out(str(tmp_path), "write: Disk quota exceeded")
     assert not any(path.name.startswith(".mpd") for path in tmp_path.iterdir())
+
+
+def test_a_failed_git_is_judged_by_the_disk_of_its_own_folder(clone, monkeypatch):
+    asked = []
+    monkeypatch.setattr(disk, "ran_out", lambda folder, _: asked.append(folder) or True)
+    with pytest.raises(Refusal) as failure:
+        clone.repo.run("no-such-command")
+    assert (explain(failure.value).code, asked) == ("disk.full", [clone.repo.git_dir])
