@@ -3,15 +3,13 @@
 Like any bytecode it is only a cache: a module whose source has moved since is imported in the usual way.
 """
 
-from __future__ import annotations
-
 import marshal
 import os
 import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import ModuleType
+    from types import CodeType, ModuleType
     from typing import Any
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
@@ -36,8 +34,7 @@ def write() -> None:
             return
         index, codes, offset = {}, [], 0
         for path, stamp in stamps:
-            source = f"{_PACKAGE}/{path}"
-            codes.append(marshal.dumps(compile(files.read(source), source, "exec", dont_inherit=True)))
+            codes.append(marshal.dumps(_compiled(f"{_PACKAGE}/{path}")))
             name = f"mpd/{path}".removesuffix(".py").removesuffix("/__init__").replace("/", ".")
             index[name] = path, stamp, offset, len(codes[-1])
             offset += len(codes[-1])
@@ -46,6 +43,18 @@ def write() -> None:
         files.remember(f"{_PATH}.stamps", stamps)
     except OSError:
         pass
+
+
+def _compiled(path: str) -> "CodeType":
+    """A compiler's flag stands in for the `__future__` import, which would also be carried out at each start."""
+    import __future__
+
+    from mpd.core import files
+
+    before, statement, after = files.read(path).partition(b"\nfrom __future__ import annotations\n")
+    flags = __future__.annotations.compiler_flag if statement else 0
+    code: CodeType = compile(before + b"\n\n" + after, path, "exec", flags, dont_inherit=True)
+    return code
 
 
 def _stamp(path: str) -> tuple[int, int]:
@@ -59,7 +68,7 @@ class _Importer:
         self._start = 4 + int.from_bytes(os.pread(descriptor, 4, 0))
         self._index = marshal.loads(os.pread(descriptor, min(self._start - 4, 1 << 20), 4))
 
-    def find_spec(self, name: str, *_: object, **__: object) -> Any:
+    def find_spec(self, name: str, *_: object, **__: object) -> "Any":
         entry = self._index.get(name)
         try:
             if entry is None or _stamp(entry[0]) != entry[1]:
@@ -74,7 +83,7 @@ class _Importer:
     def create_module(self, _: object) -> None:
         return None
 
-    def exec_module(self, module: ModuleType) -> None:
+    def exec_module(self, module: "ModuleType") -> None:
         path, _, offset, size = self._index[module.__name__]
         module.__file__ = f"{_PACKAGE}/{path}"
         exec(marshal.loads(os.pread(self._descriptor, size, self._start + offset)), vars(module))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 
-from mpd.core import jsontext
 from mpd.core.errors import Problem, explain
 from mpd.core.record import TYPE_CHECKING, plain
 from mpd.core.result import Result
@@ -28,6 +27,8 @@ def claim_streams() -> None:
 
 
 def as_json(command: str, result: Result) -> str:
+    from mpd.core import jsontext
+
     return jsontext.dumps(document(command, result)) + "\n"
 
 
