@@ -59,14 +59,16 @@ def outgoing(source: Path, work: Path) -> None:
         def prepare(number: int):
             old, new = spans[number * len(spans) // (_PUSHES + 1)]
             run(Path(f"{root}.git"), "git", "update-ref", "refs/heads/topic", old)
-            return lambda: run(root, "git", "push", "-q", "origin", f"{new}:refs/heads/topic")
+            run(root, "git", "update-ref", "refs/heads/topic", new)
+            return lambda: run(root, "git", "push", "-q", "origin", "topic")
 
         return prepare
 
     def hook_alone(root: Path) -> Contender:
         def prepare(number: int):
             old, new = spans[number * len(spans) // (_PUSHES + 1)]
-            row = f"{new} {new} refs/heads/topic {old}\n".encode()
+            run(root, "git", "update-ref", "refs/heads/topic", new)
+            row = f"refs/heads/topic {new} refs/heads/topic {old}\n".encode()
             return lambda: run(root, root / ".git/hooks/pre-push", "origin", f"{root}.git", stdin=row)
 
         return prepare

@@ -9,7 +9,7 @@ import time
 
 from mpd.core import threads
 from mpd.core.record import TYPE_CHECKING
-from mpd.core.text import count, printable
+from mpd.core.text import printable
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -43,9 +43,6 @@ class Progress:
     def update(self, name: str, state: str) -> None:
         self._started.setdefault(name, time.monotonic())
         self._states[name] = state
-
-    def counter(self, name: str, noun: str) -> Callable[[int], None]:
-        return lambda number: self.update(name, count(number, noun))
 
     def finish(self, name: str, state: str) -> None:
         self._ended[name] = time.monotonic()

@@ -9,7 +9,7 @@ from mpd.core.errors import FAIL, NOTE, Problem
 from mpd.core.record import TYPE_CHECKING
 from mpd.core.result import Result
 from mpd.scan import judgment, recent
-from mpd.scan.reading import Reading
+from mpd.scan.batches import Reading
 from mpd.scan.survey import Finding, survey
 from mpd.trust.active import Active
 

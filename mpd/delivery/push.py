@@ -16,16 +16,14 @@ import time
 from mpd.config import source
 from mpd.core import globs, text
 from mpd.core.errors import NOTE, Problem, Refusal
-from mpd.core.progress import Progress
 from mpd.core.record import TYPE_CHECKING
-from mpd.delivery import approvals, authorization, invocation, published, rules, skipping
+from mpd.delivery import approvals, authorization, invocation, rules, skipping
 from mpd.delivery import rows as row_format
 from mpd.delivery.authorization import UNVALIDATED, Update
 from mpd.delivery.report import HookResult
 from mpd.git import ancestry, remotes
 from mpd.git.objects import Objects
-from mpd.scan import history, judgment, recent, survey
-from mpd.scan.advice import HistoryAdvice
+from mpd.scan import history, judgment, survey
 from mpd.scan.reading import Reader
 from mpd.trust.active import Active
 
@@ -102,7 +100,7 @@ class Push:
         self.result.add(*rules.of_refs(self._policy, self._rows, self._skipping))
         if self.result.problems:
             return
-        self._refuse_moved(self._objects)
+        self._refuse_moved()
         known = [row for row in self._rows if row.old]
         headers = self._objects.describe([row.old for row in known])
         if unknown := [row.ref for row, header in zip(known, headers, strict=True) if header is None]:
@@ -144,16 +142,23 @@ class Push:
         grafted = self._objects.describe(ancestry.grafted_parents(active.repo))
         tips += [history.Tip(header[0], header[1], []) for header in grafted if header]
         known = list({commit for row in self._rows if (commit := self._commit(row.old))})
-        with Progress({}) as progress:
-            reader = Reader(lambda: active.engine, self._objects, progress.counter("scan", "object"))
-            reader.imports = ["mpd.ledger.store", "_sqlite3"]  # for the last step
-            seen = history.read(reader, tips, known, active.scanner, promised=self._is_the_promisor())
-        old = survey.held(reader, seen.findings, known, seen.removed)
-        if seen.findings:
-            with active.ledger() as ledger:
-                old |= published.spots(ledger, self._url)
-        advice = HistoryAdvice(reader, [tip.oid for tip in tips], self._remote)
-        judged = judgment.judge(seen, active.policy.secrets, old, advice)
+        reader = Reader(lambda: active.engine, self._objects)
+        reader.imports = ["mpd.ledger.store"]  # for the last step
+        seen = history.read(reader, tips, known, active.scanner, promised=self._is_the_promisor())
+        self.result.objects = seen.objects
+        if seen.findings or seen.unread:
+            self._judge(seen, reader, [tip.oid for tip in tips], known)
+
+    def _judge(self, seen: history.History, reader: Reader, tips: list[str], known: list[str]) -> None:
+        from mpd.delivery import published
+        from mpd.scan import recent
+        from mpd.scan.advice import HistoryAdvice
+
+        active = self._active
+        with active.ledger() as ledger:
+            old = published.spots(ledger, self._url)
+        old |= survey.held(reader, seen.findings, known, seen.removed)
+        judged = judgment.judge(seen, active.policy.secrets, old, HistoryAdvice(reader, tips, self._remote))
         judged.add(*self.result.notes)
         self.result = HookResult(**judged.fields())
         recent.note(active.repo.state, judged.findings)
@@ -190,9 +195,8 @@ class Push:
         if not self._rows:
             self.result.outcome = "nothing to push"
             return
+        self._refuse_moved()
         self._objects.dismiss()
-        with Objects(active.repo) as objects:  # a new git, which has read no ref yet
-            self._refuse_moved(objects)
         states = ", ".join(sorted({update.validation for update in self._updates}))
         if self._invocation.dry_run:
             self.result.outcome = f"a real push would be authorized ({states})"
@@ -214,10 +218,10 @@ class Push:
             self.result.add(*(batch.unapproved(self._remote) for batch in missing))
         return [nonce for nonce in nonces if nonce]
 
-    def _refuse_moved(self, objects: Objects) -> None:
+    def _refuse_moved(self) -> None:
         """A source such as `HEAD~1` is an expression, and names nothing that could move."""
         named = [row for row in self._rows if row.source == "HEAD" or row_format.is_safe_ref(row.source)]
-        for row, header in zip(named, objects.describe([row.source for row in named]), strict=True):
+        for row, header in zip(named, self._objects.describe([row.source for row in named]), strict=True):
             if header is None or header[0] != row.new:
                 raise Refusal("push.ref-moved", "It has moved since the push began.", "push again", where=row.source)
 

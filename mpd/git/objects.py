@@ -23,6 +23,8 @@ CHUNK_BYTES = 8 * MIB
 _FEW = 8
 _SETTINGS = ("core.deltaBaseCacheLimit=16m", "core.packedGitWindowSize=32m", "core.packedGitLimit=160m")
 """The delta cache stays in the processor's own, and git never maps a huge pack whole."""
+_LARGE_PAGES = {"GLIBC_TUNABLES": f"glibc.malloc.hugetlb=1:glibc.malloc.top_pad={4 * MIB}"}
+"""Git otherwise spends a fifth of its time on page faults, as its cache fills."""
 FILE, EXECUTABLE, SYMLINK, SUBMODULE, FOLDER = 0o100644, 0o100755, 0o120000, 0o160000, 0o40000
 
 
@@ -35,7 +37,9 @@ class Objects:
 
     def start(self) -> Process:
         """Optional: lets git get ready before the first request."""
-        self._process = self._process or self.repo.start("cat-file", "--batch-command", "--buffer", settings=_SETTINGS)
+        if not self._process:
+            repo = self.repo.replace(environment=_LARGE_PAGES | self.repo.environment)
+            self._process = repo.start("cat-file", "--batch-command", "--buffer", settings=_SETTINGS)
         return self._process
 
     def describe(self, names: Sequence[str]) -> list[Header | None]:

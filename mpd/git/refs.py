@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import os
+import stat
 
+from mpd.core import files
 from mpd.core.errors import Refusal
+from mpd.core.limits import KIB, MIB
 from mpd.core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -20,6 +23,16 @@ def direct(started: Process) -> dict[str, str]:
     """The id of each listed ref, leaving out symbolic ones."""
     rows = (os.fsdecode(line).split(" ") for line in started.records(b"\n"))
     return {name: oid for name, oid, target in rows if not target}
+
+
+def holds(repo: Repository, name: str, oid: str) -> bool:
+    """Whether a shared ref holds that id directly. Git is asked only when its files do not plainly say so."""
+    loose = f"{repo.common_dir}/{name}"
+    if (found := files.identity(loose)) is None:
+        plain = f"\n{oid} {name}\n".encode() in (files.read_if_present(f"{repo.common_dir}/packed-refs", MIB) or b"")
+    else:
+        plain = stat.S_ISREG(found[0]) and files.read_if_present(loose, KIB) == f"{oid}\n".encode()
+    return plain or direct(start_listing(repo, name)).get(name) == oid
 
 
 def commit(repo: Repository, revision: str) -> str:

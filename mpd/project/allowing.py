@@ -8,7 +8,6 @@ from tomlkit.items import Array
 from mpd.core import globs, text
 from mpd.core.consent import Ask
 from mpd.core.errors import NOTE, Problem, Refusal
-from mpd.core.progress import Progress
 from mpd.core.result import Line, Result
 from mpd.delivery import published
 from mpd.git import remotes
@@ -62,9 +61,9 @@ def already_published(active: Active, remote: str, to: str | None) -> Acknowledg
     for url in remotes.urls(repo, remote, push=to is None):
         destinations = [remotes.public(found) for found in (remotes.urls(repo, to, push=True) if to else [url])]
         listed = remotes.listing(repo, url)
-        with Objects(repo) as objects, Progress({}) as progress:
+        with Objects(repo) as objects:
             here = {header[0] for header in objects.describe(list(set(listed.values()))) if header}
-            reader = Reader(lambda: active.engine, objects, progress.counter("scan", "object"))
+            reader = Reader(lambda: active.engine, objects)
             tips = list(history.peel(objects, sorted(here)).values())
             found = history.read(reader, tips, [], active.scanner, promised=True).findings
         with active.ledger() as ledger:

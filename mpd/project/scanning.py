@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import os
 
-from mpd.core import text
+from mpd.config import frozen, source
+from mpd.core import digest, text
 from mpd.core.errors import NOTE, Problem, Refusal
-from mpd.core.progress import Progress
 from mpd.core.record import TYPE_CHECKING
 from mpd.git import changes, refs, repository
 from mpd.git.objects import Objects
-from mpd.scan import judgment, recent, staged
-from mpd.scan.reading import Reader, Reading
+from mpd.scan import engine, judgment, recent, staged
+from mpd.scan.batches import Reading
+from mpd.scan.reading import Reader
 from mpd.scan.survey import survey
 from mpd.trust import active
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
 
     from mpd.git.repository import Repository
     from mpd.scan.survey import Finding
@@ -26,31 +27,33 @@ class _Scanner:
     """The active policy's rules and allowlist; with none active, as in CI, those of the working one."""
 
     def __init__(self, repo: Repository | None) -> None:
-        self._repo = repo
+        self._repo, self._record = repo, active.stored(repo) if repo else None
         try:
-            if repo:
-                current = active.Active(repo)
-                self._record: active.Activation | None = current.record
-                self.engine, self.secrets, self.name = current.engine, current.policy.secrets, current.scanner
+            if self._record and self._record.rules_stamp == engine.stamp():
+                self._rules, self.secrets = self._record.rules, frozen.thaw(self._record.policy).secrets
+                self.engine = engine.Engine(self._rules)
                 return
         except Refusal:
             pass
-        from mpd.config import frozen, source
-        from mpd.core import digest
-        from mpd.scan import engine
-
-        self._record = active.stored(repo) if repo else None
         content = self._record.source if self._record else source.working(repo) if repo else None
         self.secrets = frozen.thaw((("allow", []), ("exclude", []), ("rules", [])))
         if content is not None:
             from mpd.config import parse
 
             self.secrets = parse.parse(content).secrets
-        compiled, self.engine = engine.load([vars(rule) for rule in self.secrets.rules])
-        self.name = digest.of_bytes(compiled)
+        self._rules, self.engine = engine.load([vars(rule) for rule in self.secrets.rules])
 
-    def reader(self, objects: Objects, progress: Callable[[int], None] | None = None) -> Reader:
-        return Reader(lambda: self.engine, objects, progress)
+    def name(self, repo: Repository) -> str:
+        """The hooks' own name for it where they would run, so that they reuse the history that it has read."""
+        try:
+            if (current := active.Active(repo)).record.rules == self._rules:
+                return current.scanner
+        except Refusal:
+            pass
+        return digest.of_chunks(self._rules)
+
+    def reader(self, objects: Objects) -> Reader:
+        return Reader(lambda: self.engine, objects)
 
     def noted(self, result: judgment.ScanResult) -> judgment.ScanResult:
         if self._repo:
@@ -75,12 +78,11 @@ def in_history(repo: Repository, span: str | None = None) -> judgment.ScanResult
     scanner = _Scanner(repo)
     with Objects(repo) as objects:
         peeled = history.peel(objects, [*wanted, *known])
-        with Progress({}) as progress:
-            reader = scanner.reader(objects, progress.counter("scan", "object"))
-            seen = history.read(
-                reader, [peeled[oid] for oid in wanted], [peeled[oid].oid for oid in known], scanner.name
-            )
-        advice = HistoryAdvice(scanner.reader(objects), [oid for oid in (repo.head, *wanted) if oid])
+        reader = scanner.reader(objects)
+        seen = history.read(
+            reader, [peeled[oid] for oid in wanted], [peeled[oid].oid for oid in known], scanner.name(repo)
+        )
+        advice = HistoryAdvice(reader, [oid for oid in (repo.head, *wanted) if oid])
         result = judgment.judge(seen, scanner.secrets, (), advice)
     if not known and os.path.exists(f"{repo.common_dir}/shallow"):
         message = "This clone is shallow, so its older history is NOT SCANNED."
@@ -108,8 +110,7 @@ def on_disk(paths: Sequence[str]) -> judgment.ScanResult:
         repo = None
     scanner = _Scanner(repo)
     found = disk.in_working_tree(repo) if repo and not paths else disk.below(paths or ["."])
-    with Progress({}) as progress:
-        seen = disk.read(scanner.engine, found, repo.root if repo else os.getcwd(), progress.counter("scan", "file"))
+    seen = disk.read(scanner.engine, found, repo.root if repo else os.getcwd())
     result = judgment.judge(seen, scanner.secrets, (), _advice_on_disk)
     return scanner.noted(result)
 

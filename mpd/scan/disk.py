@@ -5,17 +5,20 @@ from __future__ import annotations
 import os
 import stat
 
-from mpd.core import files, threads
+from mpd.core import files
 from mpd.core.errors import Refusal
 from mpd.core.record import TYPE_CHECKING
-from mpd.scan.reading import Reading, scan_file
+from mpd.scan.batches import Reading, gather
+from mpd.scan.reading import scan_file
 from mpd.scan.survey import Survey, survey
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
+    from collections.abc import Iterable, Iterator
 
     from mpd.git.repository import Repository
     from mpd.scan.engine import Engine, Hit
+
+_WORTH_A_WORKER = 4
 
 
 def below(arguments: Iterable[str]) -> Iterator[str]:
@@ -43,10 +46,9 @@ def in_working_tree(repo: Repository) -> list[str]:
     return [f"{repo.root}/{path}" for path, mode in modes.items() if stat.S_ISREG(mode) or stat.S_ISLNK(mode)]
 
 
-def read(engine: Engine, paths: Iterable[str], base: str, progress: Callable[[int], None]) -> Survey:
+def read(engine: Engine, paths: Iterable[str], base: str) -> Survey:
     """A path below `base` is reported relative to it."""
     ordered = sorted(set(paths))
-    reading, pending = Reading(count=len(ordered)), list(enumerate(ordered))[::-1]
 
     def scan(path: str, unopened: set[str]) -> list[Hit]:
         try:
@@ -56,14 +58,10 @@ def read(engine: Engine, paths: Iterable[str], base: str, progress: Callable[[in
         except OSError as error:
             raise Refusal("scan.unreadable", f"It cannot be read: {error.strerror}.", "make it readable") from None
 
-    def work(_: int) -> None:
-        while True:
-            try:
-                done, path = pending.pop()
-            except IndexError:
-                return
-            progress(done)
-            reading.take(path, scan, path)
+    def work(batches: Iterator[list[str]], reading: Reading) -> None:
+        for batch in batches:
+            for path in batch:
+                reading.take(path, scan, path)
 
-    threads.each(work, range(threads.cores()))
+    reading = gather(ordered, "file", work, work, _WORTH_A_WORKER)
     return survey(engine, reading, [("", path.removeprefix(base.rstrip("/") + "/"), path) for path in ordered])

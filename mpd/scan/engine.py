@@ -17,17 +17,17 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
     from typing import Any
 
-    from mpd.scan.search import Rule
+    from mpd.scan.search import Compiled, Rule
 
-__all__ = ["Engine", "Hit", "compile_rules", "load"]
+__all__ = ["Engine", "Hit", "compile_rules", "load", "stamp"]
 
 _MODULES = "archives checks encoded engine layers native plausibility rules search sweep wording"
 _CACHED_RULE_SETS = 8
 _COMPRESSED = (".gz", ".bz2", ".xz")
 
 
-def compile_rules(extra: list[dict[str, Any]]) -> bytes:
-    """The built-in rules and the owner's, as one blob for `Engine`. It differs whenever a scan's result could."""
+def compile_rules(extra: list[dict[str, Any]]) -> Compiled:
+    """The built-in rules and the owner's, for `Engine`. They differ whenever a scan's result could."""
     from mpd.scan import rules
 
     try:
@@ -36,21 +36,21 @@ def compile_rules(extra: list[dict[str, Any]]) -> bytes:
         raise _unavailable(error) from None
 
 
-def load(extra: list[dict[str, Any]]) -> tuple[bytes, Engine]:
+def load(extra: list[dict[str, Any]]) -> tuple[Compiled, Engine]:
     """`compile_rules` behind the user's cache, and an engine on the result."""
     home = os.environ.get("XDG_CACHE_HOME", "")
     folder = os.path.join(home if os.path.isabs(home) else os.path.expanduser("~/.cache"), "mpd", "rules")
     path = f"{folder}/{_cache_key(extra)}"
     match files.recall(path):
-        case (bytes(compiled), str(checksum)) if digest.of_bytes(compiled) == checksum:
+        case (bytes(database), bytes(table), str(checksum)) if digest.of_chunks((database, table)) == checksum:
             try:
-                return compiled, Engine(compiled)
+                return (database, table), Engine((database, table))
             except Refusal:
                 # Hyperscan refuses a database that was built for another CPU, as in a home that machines share.
                 pass
     compiled = compile_rules(extra)
     if os.path.isabs(folder):
-        files.remember(path, (compiled, digest.of_bytes(compiled)))
+        files.remember(path, (*compiled, digest.of_chunks(compiled)))
         try:
             files.keep_newest(folder, _CACHED_RULE_SETS)
         except OSError:
@@ -58,14 +58,23 @@ def load(extra: list[dict[str, Any]]) -> tuple[bytes, Engine]:
     return compiled, Engine(compiled)
 
 
+def stamp() -> list[files.Identity]:
+    """While this stays the same, rules that were compiled earlier are those of the installed scanner."""
+    return [files.identity_of(os.stat(path)) for path in _sources()]
+
+
 class Engine:
-    def __init__(self, compiled: bytes) -> None:
+    def __init__(self, compiled: Compiled) -> None:
         try:
             self._searcher = Searcher(compiled)
         except Exception as error:
             raise _unavailable(error) from None
         self.descriptions: dict[str, str] = {row[0]: row[1] for row in self._searcher.rows}
         self._matchers: dict[tuple[str, ...], Callable[[str], bool]] = {}
+
+    def prepare(self) -> None:
+        """Loads what the first near-matches would, for a caller that has to wait anyway."""
+        self.scan_whole(b'password = "${PASSWORD_1}" ' + b"0" * 64, set())
 
     def scan(self, chunks: Iterable[bytes], unopened: set[str] | None = None) -> list[Hit]:
         """The hits in one blob. Every chunk is consumed, even when a bound ends the scan.
@@ -87,9 +96,7 @@ class Engine:
         """
         if not is_bare(blob):
             return self.scan((blob,), unopened)
-        found = self._searcher.search(
-            blob, effort := Effort(), wanted=(lambda rule: self._counts(rule, _names(path))) if path else None
-        )
+        found = self._searcher.search(blob, effort := Effort(), wanted=self._wanted(path))
         return Sweep(self._searcher, effort, "").report(blob, found, len(blob)) if found else []
 
     def applies(self, hit: Hit, path: str) -> bool:
@@ -112,6 +119,9 @@ class Engine:
     def _rule(self, name: str) -> Rule:
         return self._searcher.rule(list(self.descriptions).index(name))[0]
 
+    def _wanted(self, path: str) -> Callable[[Rule], bool]:
+        return lambda rule: not path or self._counts(rule, _names(path))
+
     def _counts(self, rule: Rule, names: set[str]) -> bool:
         return not rule.paths or self._matches(rule.paths, names)
 
@@ -131,10 +141,14 @@ def _names(path: str, member: str = "") -> set[str]:
     return names | {name.rpartition(".")[0] for name in names if name.endswith(_COMPRESSED)}
 
 
-def _source_digest() -> str:
-    """Of the rule data and the code that applies it."""
+def _sources() -> list[str]:
+    """The rule data and the code that applies it."""
     code = [f"{os.path.dirname(__file__)}/{name}.py" for name in _MODULES.split()]
-    return digest.of_value([files.read(path) for path in (*map(data.path, data.listing("security/rules")), *code)])
+    return [*map(data.path, data.listing("security/rules")), *code]
+
+
+def _source_digest() -> str:
+    return digest.of_value([files.read(path) for path in _sources()])
 
 
 def _cache_key(extra: list[dict[str, Any]]) -> str:

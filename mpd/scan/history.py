@@ -5,9 +5,9 @@ from __future__ import annotations
 from mpd.core import files, limits
 from mpd.core.errors import NOTE, Problem, Refusal
 from mpd.core.record import TYPE_CHECKING, Record
-from mpd.git import changes, trees
+from mpd.git import changes
 from mpd.git.objects import SUBMODULE, absent, root_trees
-from mpd.scan.reading import note_path
+from mpd.scan.reading import WORTH_A_WORKER, only_paths
 from mpd.scan.survey import Survey, survey
 
 if TYPE_CHECKING:
@@ -81,25 +81,19 @@ def read(reader: Reader, tips: Sequence[Tip], known: Sequence[str], scanner: str
 
     removed: set[str] = set()
     places: list[Place] = []
-    paths = dict.fromkeys(lacking, "")
 
-    def new_objects() -> Iterator[str]:
-        by_path: dict[str, list[str]] = {}
+    def list_places() -> None:
         for place in _places(reader, tips, list(commits), whole, lacking, again, removed):
             places.append(place)
             if len(places) == changes.WORTH_COUNTING:
                 changes.refuse_too_many(repo, heads, [*known, *scanned.tips])
-            _, path, oid = place
-            new = oid not in paths
-            note_path(paths, oid, path)
-            if new and path:
-                by_path.setdefault(path, []).append(oid)
-            elif new:
-                yield oid
-        # Only now is each blob's every path known. A file's versions are deltas, which git reads fastest together.
-        yield from (oid for oids in by_path.values() for oid in oids)
 
-    reading = reader.read(new_objects(), paths)
+    # Many commits are read while git compares them. A blob has to wait until its every path is known.
+    early = dict.fromkeys(commits if len(commits) > 2 * WORTH_A_WORKER else (), "")
+    reading = reader.read(early, list_places)
+    rest = only_paths(place for place in places if place[2] not in early and place[2] not in lacking)
+    limits.PUSH_OBJECTS.enforce(len(early) + len(rest))
+    reading = reading.join(reader.read(rest))
     problems = {harmless: _lacking(harmless) for harmless in (True, False)}
     reading.unread |= {oid: problems[harmless] for oid, harmless in lacking.items()}
     marked = [place for place in reversed(places) if place[2] in reading.hits or place[2] in reading.unread]
@@ -135,6 +129,8 @@ def _places(
         if kind == "blob" or oid in lacking:
             found.append((owner, "", oid))
         elif kind == "tree":
+            from mpd.git import trees
+
             listed = trees.listing(objects, oid).items()
             found += [(owner, path, blob) for path, (mode, blob) in listed if mode != SUBMODULE]
     compared = [commit for commit in commits if commit not in whole]

@@ -47,12 +47,12 @@ _CLOSED = {
     b"# v3 git bundle\n": "a git bundle",
 }
 _ANY_CLOSED = tuple(_CLOSED)
-_FIRST_BYTES = {magic[:2] for magic in (*_MAGIC, *_CLOSED, codecs.BOM_UTF8, b"#!")}
+_MARKS = (*_CLOSED, codecs.BOM_UTF8)
 
 
 def is_bare(blob: bytes) -> bool:
-    """A quick yes for most blobs that have no other layer, and fit one window."""
-    return blob[:2] not in _FIRST_BYTES and blob[257:262] != b"ustar" and len(blob) <= WINDOW
+    """Whether it has no other layer, and fits one window."""
+    return not (_kind(blob) or blob.startswith(_MARKS)) and len(blob) <= WINDOW
 
 
 class Layers:

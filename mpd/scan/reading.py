@@ -1,56 +1,40 @@
-"""Feeds git objects to the engine, on every core, each once however many paths it has."""
+"""Feeds git objects to the engine, each once however many paths it has."""
 
 from __future__ import annotations
 
-import _thread
 import os
 
-from mpd.core import limits, threads
-from mpd.core.errors import NOTE, Problem, Refusal
-from mpd.core.record import TYPE_CHECKING, Record
+from mpd.core import limits, workers
+from mpd.core.errors import Refusal
+from mpd.core.record import TYPE_CHECKING
 from mpd.git import lfs
 from mpd.git.objects import CHUNK_BYTES, Objects, from_copy
+from mpd.scan.batches import Reading, gather
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Mapping
-    from typing import TypeVarTuple
+    from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
     from mpd.scan.engine import Engine, Hit
+    from mpd.scan.survey import Place
 
-    Arguments = TypeVarTuple("Arguments")
-    PathOf = Callable[[str, str], str]
-
-_BATCH = 128
-"""Fewer objects are not worth another git and another thread."""
-
-
-class Reading(Record):
-    """What the engine made of some objects, by object id. Clean ones are only counted."""
-
-    hits: dict[str, list[Hit]] = {}
-    unread: dict[str, Problem] = {}
-    count: int = 0
-
-    def take(self, name: str, scan: Callable[[*Arguments, set[str]], list[Hit]], *arguments: *Arguments) -> None:
-        """A bound that one object reaches is kept, to be judged by that object's paths."""
-        unopened: set[str] = set()
-        try:
-            if hits := scan(*arguments, unopened):
-                self.hits.setdefault(name, []).extend(hits)
-            if unopened:
-                message = f"mpd cannot see inside {' or '.join(sorted(unopened))}. The rest of the file was read."
-                fix = "if it could hold a secret, unpack it and run: mpd scan FOLDER"
-                self.unread[name] = Problem("scan.not-scanned", message, fix, NOTE)
-        except Refusal as refusal:
-            if refusal.problem.code.startswith("git.") or refusal.problem.code == "scan.unavailable":
-                raise
-            self.unread[name] = refusal.problem
+WORTH_A_WORKER = 128
+"""Fewer objects are not worth another git."""
+_WORTH_HASHING = 32
+"""For fewer blobs, git has read them all before the library of hashes has loaded."""
 
 
-def note_path(paths: dict[str, str], oid: str, path: str) -> None:
-    """Keeps each object's only path. It is empty for one that has none, or several."""
-    if paths.setdefault(oid, path) != path:
-        paths[oid] = ""
+def only_paths(places: Iterable[Place]) -> dict[str, str]:
+    """Each object with its only path, which is empty if it has none, or several.
+
+    A file's versions come together, since they are deltas that git reads fastest so.
+    """
+    paths: dict[str, str] = {}
+    versions: dict[str, list[str]] = {}
+    for _, path, oid in places:
+        versions.setdefault(path, []).append(oid)
+        if paths.setdefault(oid, path) != path:
+            paths[oid] = ""
+    return {oid: paths[oid] for oids in versions.values() for oid in oids}
 
 
 def scan_file(engine: Engine, path: str, unopened: set[str]) -> list[Hit]:
@@ -62,11 +46,9 @@ def scan_file(engine: Engine, path: str, unopened: set[str]) -> list[Hit]:
 
 
 class Reader:
-    def __init__(
-        self, load: Callable[[], Engine], objects: Objects, progress: Callable[[int], None] | None = None
-    ) -> None:
+    def __init__(self, load: Callable[[], Engine], objects: Objects) -> None:
         """The engine is loaded when it is first asked for, which can be while git works."""
-        self.objects, self._load, self._progress = objects, load, progress
+        self.objects, self._load = objects, load
         self._engine: Engine | None = None
         self._lfs_store = ""
         self.imports: list[str] = []
@@ -84,67 +66,40 @@ class Reader:
         self._engine = self._engine or self._load()
         return self._engine
 
-    def read(
-        self, oids: Iterable[str], paths: Mapping[str, str] | None = None, copies: Mapping[str, str] | None = None
-    ) -> Reading:
-        """`oids` are distinct, and may still be coming from git.
+    def read(self, paths: Mapping[str, str], meanwhile: Callable[[], None] = lambda: None) -> Reading:
+        """`paths` gives each object as `only_paths` does, and the result holds for those paths alone."""
+        self._engine = self.engine  # it must load even for nothing, and before any worker starts
 
-        `paths` is as `note_path` leaves it, and the result then holds for those paths alone. `copies` names a file of
-        the working tree for each, which is likely to hold its bytes.
-        """
-        path_of = ({} if paths is None else paths).get
-        self._engine, reading = self.engine, Reading()  # it must load even for nothing, and before any thread
-        source, turn = iter(self._uncopied(oids, copies, path_of, reading) if copies else oids), _thread.allocate_lock()
-        failures: list[BaseException] = []
+        def work(objects: Objects, batches: Iterator[list[str]], reading: Reading) -> None:
+            for batch in batches:
+                while batch:
+                    batch = self._read_batch(objects, batch, paths, reading)
 
-        def next_batch() -> list[str]:
-            with turn:
-                size = max(_BATCH, min(reading.count // 16, 1024))
-                batch = [] if failures else [oid for _, oid in zip(range(size), source, strict=False)]
-                reading.count += len(batch)
-                limits.PUSH_OBJECTS.enforce(reading.count)
-                if self._progress:
-                    self._progress(reading.count)
-                return batch
-
-        def work(objects: Objects, batch: list[str]) -> None:
-            try:
-                while batch := batch or next_batch():
-                    batch = self._read_batch(objects, batch, path_of, reading)
-            except BaseException as error:
-                failures.append(error)
-
-        def assist() -> None:
+        def assist(batches: Iterator[list[str]], reading: Reading) -> None:
             with Objects(self.objects.repo) as objects:
-                work(objects, [])
+                work(objects, batches, reading)
 
-        first = next_batch()
-        waits = [threads.start(assist) for _ in range(threads.cores() - 1 if len(first) == _BATCH else 0)]
-        work(self.objects, first)
-        for wait in waits:
-            wait()
-        if failures:
-            raise failures[0]
-        return reading
+        return gather(list(paths), "object", lambda *turn: work(self.objects, *turn), assist, WORTH_A_WORKER, meanwhile)
 
-    def _uncopied(self, oids: Iterable[str], copies: Mapping[str, str], path_of: PathOf, reading: Reading) -> list[str]:
-        """Scans the true copies, and returns the other blobs. Threads would queue for the interpreter at each file."""
-        others = []
-        for oid in oids:
-            if (blob := from_copy(self.objects.repo, copies[oid], oid)) is None:
-                others.append(oid)
-            else:
-                reading.take(oid, self._scan, len(blob), (blob,), path_of(oid, ""))
-                reading.count += 1
-        return others
+    def read_checked_out(self, places: Sequence[Place]) -> Reading:
+        """As `read`, for blobs that the working tree is likely to hold at those places."""
+        paths, copies = only_paths(places), {oid: path for _, path, oid in places}
+        if len(paths) < _WORTH_HASHING:
+            return self.read(paths)
+        repo, reading = self.objects.repo, Reading()
+        blobs = workers.ahead(lambda oid: from_copy(repo, copies[oid], oid), list(copies), self.engine.prepare)
+        for oid, blob in zip(copies, blobs, strict=True):
+            if blob is not None:
+                reading.take(oid, self._scan, len(blob), (blob,), paths.pop(oid))
+        return reading.join(self.read(paths))
 
-    def _read_batch(self, objects: Objects, batch: list[str], path_of: PathOf, reading: Reading) -> list[str]:
+    def _read_batch(self, objects: Objects, batch: list[str], paths: Mapping[str, str], reading: Reading) -> list[str]:
         """Returns what is left of the batch, if an object was too large even to pass over."""
         stream = objects.stream(batch)
         if objects is self.objects:
             self.meanwhile()
         for done, ((oid, _, size), chunks) in enumerate(stream, 1):
-            reading.take(oid, self._scan, size, chunks, path_of(oid, ""))
+            reading.take(oid, self._scan, size, chunks, paths[oid])
             if size > limits.BLOB_BYTES.most:
                 objects.close()
                 return batch[done:]

@@ -1,4 +1,4 @@
-"""Turns the rule data and the owner's rules into the one blob that an engine loads."""
+"""Turns the rule data and the owner's rules into what an engine loads."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import Any
 from mpd.core import data
 from mpd.core.errors import Refusal
 from mpd.scan import native
-from mpd.scan.search import Rule
+from mpd.scan.search import Compiled, Rule
 
 Table = dict[str, Any]
 
@@ -22,7 +22,7 @@ _BASE64 = string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/"
 _LONG_BASE64 = "[A-Za-z0-9+/]{56}"
 
 
-def compiled(extra: list[Table], source_digest: str) -> bytes:
+def compiled(extra: list[Table], source_digest: str) -> Compiled:
     tables = built_in()
     rules = [_rule(name, table) for name, table in tables.items()]
     anchors = [(rank, anchor) for rank, table in enumerate(tables.values()) for anchor in table["anchors"]]
@@ -36,7 +36,7 @@ def compiled(extra: list[Table], source_digest: str) -> bytes:
         flags=[0] * len(anchors) + [hyperscan.HS_FLAG_SINGLEMATCH] * len(signs),
     )
     rows = [tuple(rule.fields().values()) for rule in rules + _owned(extra, set(tables))]
-    return marshal.dumps((hyperscan.dumpb(database), rows, len(rules), source_digest), 2)
+    return hyperscan.dumpb(database), marshal.dumps((rows, len(rules), source_digest), 2)
 
 
 def built_in() -> dict[str, Table]:

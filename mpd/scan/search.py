@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 # Start, end, the rule's rank, the bytes that identify the secret, and the part of it that is safe to show.
 Secret = tuple[int, int, int, bytes, bytes]
 
+# Hyperscan's database of anchors, and the table of rules.
+Compiled = tuple[bytes, bytes]
+
 # How far from its anchor a match may start and end.
 BEHIND = limits.KIB
 AHEAD = 16 * limits.KIB
@@ -57,8 +60,9 @@ class Effort:
 
 
 class Searcher:
-    def __init__(self, compiled: bytes) -> None:
-        database, self.rows, anchored, _source = marshal.loads(compiled)
+    def __init__(self, compiled: Compiled) -> None:
+        database, table = compiled
+        self.rows, anchored, _source = marshal.loads(table)
         self._hyperscan = native.extension(native.HYPERSCAN)
         self._database = self._hyperscan.loadb(database, self._hyperscan.HS_MODE_BLOCK)
         # Hyperscan needs a scratch space for each running scan. Taking one from a list is atomic.

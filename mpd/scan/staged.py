@@ -9,39 +9,33 @@ from mpd.core.errors import NOTE, Problem, Refusal
 from mpd.core.record import TYPE_CHECKING
 from mpd.git.objects import unfetched
 from mpd.scan import judgment, survey
-from mpd.scan.reading import note_path
 
 if TYPE_CHECKING:
     from mpd.config.secrets import Secrets
     from mpd.git.changes import Change
     from mpd.git.repository import Repository
-    from mpd.scan.reading import Reader, Reading
-
-_WORTH_HASHING = 32
-"""For fewer blobs, git has read them all before the library of hashes has loaded."""
+    from mpd.scan.batches import Reading
+    from mpd.scan.reading import Reader
 
 
 def scan(reader: Reader, changes: list[Change], secrets: Secrets) -> judgment.ScanResult:
     repo = reader.objects.repo
     places = [("", path, blob) for _, path, blob, _ in changes if blob]
-    paths: dict[str, str] = {}
-    for _, path, blob in places:
-        note_path(paths, blob, path)
-    copies = {blob: path for _, path, blob in places} if len(paths) >= _WORTH_HASHING else None
-    seen = survey.survey(reader.engine, _read(reader, paths, copies), places)
+    seen = survey.survey(reader.engine, _read(reader, places), places)
     removed = [path for _, path, blob, _ in changes if not blob]
     known = survey.held(reader, seen.findings, _parents(repo), removed) if seen.findings else set()
     return judgment.judge(seen, secrets, known, _advice)
 
 
-def _read(reader: Reader, blobs: dict[str, str], copies: dict[str, str] | None) -> Reading:
+def _read(reader: Reader, places: list[survey.Place]) -> Reading:
     """A merge in a sparse, partial clone stages blobs that were never fetched."""
     try:
-        return reader.read(blobs, blobs, copies)
+        return reader.read_checked_out(places)
     except Refusal as refusal:
+        blobs = (blob for _, _, blob in places)
         if not refusal.problem.code.startswith("git.") or not (lacking := unfetched(reader.objects.repo, blobs)):
             raise
-    reading = reader.read(blob for blob in blobs if blob not in lacking)
+    reading = reader.read_checked_out([place for place in places if place[2] not in lacking])
     note = Problem("scan.not-scanned", "This partial clone never fetched it.", level=NOTE)
     return reading.replace(unread=reading.unread | dict.fromkeys(lacking, note))
 

@@ -10,8 +10,9 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from mpd.git.objects import Objects
+    from mpd.scan.batches import Reading
     from mpd.scan.engine import Engine
-    from mpd.scan.reading import Reader, Reading
+    from mpd.scan.reading import Reader
 
     Place = tuple[str, str, str]
     """A commit or tag (empty outside history), a path (empty for its message), and the object there."""
@@ -63,7 +64,7 @@ def held(reader: Reader, findings: list[Finding], bases: Iterable[str], removed:
     # A name with a line break cannot be asked for, so its findings count as new.
     paths = [path for path in {*removed, *(f.path for f in findings if f.path)} if not {"\n", "\r"} & set(path)]
     blobs = _blobs(reader.objects, list(bases), paths)
-    hits = reader.read({oid for _, oid in blobs}).hits
+    hits = reader.read({oid: "" for _, oid in blobs}).hits
     old = {(hit.fingerprint, path) for path, oid in blobs for hit in hits.get(oid, ())}
     moved = {fingerprint for fingerprint, path in old if path in removed}
     return {

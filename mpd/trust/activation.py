@@ -1,7 +1,6 @@
 """Makes a confirmed proposal the active one, and ends an activation."""
 
 import compileall
-import marshal
 import os
 import signal
 from collections.abc import Iterator
@@ -39,7 +38,7 @@ def activate(repo: Repository, proposal: Proposal, accept_host: str, to_write: P
 
     The launchers go in first and the record last, so a kill in between leaves hooks that block, and name their fix.
     """
-    rules, _ = engine.load([rule.model_dump() for rule in proposal.policy.secrets.rules])
+    stamp, (rules, _) = engine.stamp(), engine.load([rule.model_dump() for rule in proposal.policy.secrets.rules])
     compileall.compile_dir(f"{data.PACKAGE}/sandbox/inside", quiet=2)  # the helper cannot write its own bytecode
     bundle.write()
     launchers = installation.texts(proposal.policy.commit_message is not None)
@@ -60,7 +59,16 @@ def activate(repo: Repository, proposal: Proposal, accept_host: str, to_write: P
             if not os.path.exists(active.path(repo)):
                 _end(repo)
             raise
-        record = _record(proposal, before, accept_host, history, rules=rules, hooks_folder=folder, launchers=launchers)
+        record = _record(
+            proposal,
+            before,
+            accept_host,
+            history,
+            rules=rules,
+            rules_stamp=stamp,
+            hooks_folder=folder,
+            launchers=launchers,
+        )
         with Ledger(repo.state) as ledger:
             ledger.append(
                 events.ACTIVATION, record.policy_digest, {name: getattr(record, name) for name in _IN_THE_LEDGER}
@@ -70,7 +78,7 @@ def activate(repo: Repository, proposal: Proposal, accept_host: str, to_write: P
         if to_write:
             mode = (files.identity(to_write.path) or (0o644,))[0] & 0o777
             hookfiles.write(repo, to_write.path, to_write.content, mode)
-        hookfiles.write(repo, active.path(repo), marshal.dumps(record.fields()), 0o600)
+        hookfiles.write(repo, active.path(repo), active.serialized(record), 0o600)
         _drop_refs(repo, but=proposal.commit)
     return notes
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import marshal
 import os
 
 from mpd.config import frozen, source
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from mpd.git.repository import Repository
     from mpd.ledger.store import Ledger
     from mpd.scan.engine import Engine
+    from mpd.scan.search import Compiled
 
 REFS = "refs/mpd/policy"
 
@@ -33,7 +35,8 @@ class Activation(Record):
     source: bytes
     policy: Any
     """Frozen."""
-    rules: bytes
+    rules: Compiled
+    rules_stamp: list[files.Identity]
     coordinator: dict[str, str]
     hooks_folder: str
     launchers: dict[str, bytes]
@@ -59,8 +62,20 @@ def path(repo: Repository) -> str:
 
 def stored(repo: Repository) -> Activation | None:
     """Unverified. None if there is none, or if it is unreadable or another release's."""
-    fields = files.recall(path(repo))
-    return Activation(**fields) if isinstance(fields, dict) and tuple(fields) == Activation._fields else None
+    try:
+        with open(path(repo), "rb", buffering=0) as file:
+            fields = marshal.loads(marshal.load(file))
+            size, table = fields["rules"]
+            fields["rules"] = database, _ = file.read(), table
+    except (OSError, EOFError, ValueError, TypeError, LookupError):
+        return None
+    return Activation(**fields) if tuple(fields) == Activation._fields and len(database) == size else None
+
+
+def serialized(record: Activation) -> bytes:
+    """The database is most of it, and stands apart so that reading it takes no second copy."""
+    database, table = record.rules
+    return marshal.dumps(marshal.dumps(record.fields() | {"rules": (len(database), table)})) + database
 
 
 def hook_warnings(repo: Repository, record: Activation | None = None) -> list[Problem]:
@@ -74,10 +89,8 @@ class Active:
     """Raises unless the coordinator and the trust ref are as activated. Tools and the host are checked on use."""
 
     def __init__(self, repo: Repository) -> None:
-        listing = refs.start_listing(repo, REFS)
         record = stored(repo)
         if record is None:
-            listing.close()
             raise _inactive(repo)
         self.repo, self.record = repo, record
         self.stop = Stop()
@@ -87,7 +100,7 @@ class Active:
         self.pins.save()
         self.policy: Policy = frozen.thaw(record.policy)
         self._engine: Engine | None = None
-        if refs.direct(listing).get(f"{REFS}/{record.commit}") != record.commit:
+        if not refs.holds(repo, f"{REFS}/{record.commit}", record.commit):
             message = "The ref that holds the active policy is missing, moved or symbolic."
             raise Refusal("policy.trust-ref", message, ACTIVATE, where=f"{REFS}/{record.commit}", needs_owner=True)
         if changed:

@@ -76,4 +76,6 @@ def _identities(paths: list[str]) -> list[files.Identity]:
 
 
 def differing(pinned: dict[str, str], current: dict[str, str]) -> list[str]:
+    if pinned == current:
+        return []
     return sorted(path for path in pinned.keys() | current.keys() if pinned.get(path) != current.get(path))

@@ -99,7 +99,7 @@ def _scan(situation: Situation) -> judgment.ScanResult:
     places = [("", path, found.oid) for path, found in seen.changed.items() if found.mode not in (0, SUBMODULE)]
     with Objects(situation.store.repo) as objects:
         reader = Reader(lambda: active.engine, objects)
-        found = survey.survey(active.engine, reader.read(dict.fromkeys(oid for _, _, oid in places)), places)
+        found = survey.survey(active.engine, reader.read({oid: "" for _, _, oid in places}), places)
         known = survey.held(
             reader, found.findings, [seen.base], [p for p, held in seen.changed.items() if not held.mode]
         )

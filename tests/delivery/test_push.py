@@ -81,8 +81,13 @@ def test_what_the_remote_holds_must_be_known_here(clone):
     clone.accepts("push")
 
 
-def test_a_ref_that_moves_during_the_hook_is_refused(clone):
-    clone.write({".git/hooks/pre-push": "#!/bin/sh\ngit commit -q --no-verify --allow-empty -m Meanwhile\n"})
+@pytest.mark.parametrize("store", ["loose", "packed", pytest.param("reftable", marks=needs_current_git)])
+def test_a_ref_that_moves_during_the_hook_is_refused(tmp_path, monkeypatch, store):
+    if store == "reftable":
+        use_current_git(monkeypatch)
+    clone = Clone.create(tmp_path / "project", *["--ref-format=reftable"] * (store == "reftable"))
+    move = "git commit -q --no-verify --allow-empty -m Meanwhile\n" + "git pack-refs --all\n" * (store == "packed")
+    clone.write({".git/hooks/pre-push": f"#!/bin/sh\n{move}"})
     clone.activate()
     for source in ("main", "HEAD"):
         assert codes(clone.refuses("push", "origin", source)) == ["push.ref-moved"]

@@ -5,10 +5,10 @@ import sys
 from tests.delivery.scenery import traced
 from tests.world import check
 
-COMMIT_PROCESSES = ["cat-file", "diff-index", "for-each-ref", "rev-parse"]
-PUSH_PROCESSES = ["cat-file", "cat-file", "config", "diff-tree", "for-each-ref", "merge-base", "rev-list", "rev-parse"]
+COMMIT_PROCESSES = ["cat-file", "diff-index", "rev-parse"]
+PUSH_PROCESSES = ["cat-file", "config", "diff-tree", "merge-base", "rev-list", "rev-parse"]
 COMMIT_PACKAGES = {"workflow", "config", "core", "delivery", "git", "hook", "scan", "trust"}
-COMMIT_LIBRARIES = {"__future__", "_json", "gc", "hyperscan", "re2"}
+COMMIT_LIBRARIES = {"__future__", "gc", "hyperscan", "re2"}
 SLOW = {"json", "re", "enum", "typing", "datetime", "subprocess", "dataclasses", "pydantic", "rich", "typer"}
 
 
@@ -42,3 +42,4 @@ def test_a_clean_push_imports_nothing_slow(clone):
     done = clone.run("sh", "-c", f'echo {row} | sh -c "$0" pre-push origin ../remote.git', launcher)
     assert done.returncode == 0 and "authorization" in done.stderr
     assert "mpd.ledger.store" in imported(done.stderr) and not SLOW & imported(done.stderr)
+    assert not {"_hashlib", "functools"} & imported(done.stderr)

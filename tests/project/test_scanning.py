@@ -4,13 +4,15 @@ import gzip
 import io
 import json
 import os
+import random
+import sys
 import zipfile
 
 import pytest
 
 from mpd.core import limits
 from mpd.project import scanning
-from tests.delivery.scenery import another_clone
+from tests.delivery.scenery import another_clone, fast_import
 from tests.world import MPD, Clone, token
 
 ENV = f"\nTOKEN={token()}\n"
@@ -179,3 +181,40 @@ def test_no_entry_of_the_policy_passes_what_could_not_be_read(clone):
     partial.write({"mpd.toml": f"schema = 1\n{entries}", "deep.gz": nested_too_deep()})
     assert partial.mpd("scan").exit_code == 3
     assert partial.mpd("scan", "--history").codes == ["git.object-missing"]
+
+
+def test_every_way_of_sharing_the_work_finds_the_same(clone):
+    """In forks, in threads, and on one core."""
+    chance, planted = random.Random(0), {}
+    for number in chance.sample(range(900), 40):
+        planted[number] = f"TOKEN={token(number)}\n"
+    contents = [{f"{n % 7}/{n}.env": planted.get(n, f"{n}\n") for n in range(first, 900, 300)} for first in range(300)]
+    history = [("refs/heads/many", [f":{n}"] if n else [], files) for n, files in enumerate(contents)]
+    fast_import(clone, history)
+    clone.git("checkout", "-q", "many", "--", ".")
+    clone.commit({"deep.gz": nested_too_deep()})
+    clone.git("update-ref", "refs/heads/deep", "HEAD")
+    clone.git("reset", "-q", "--soft", "HEAD~")
+    wanted = {f"{number % 7}/{number}.env" for number in planted}
+    for arguments in (["--history"], ["--staged"], []):
+        answers = []
+        for cores, prelude in ((3, ""), (3, "threads.start(lambda: time.sleep(60))"), (1, "")):
+            (clone.state / "cache/scanned-history").unlink(missing_ok=True)
+            code = f"import time; from mpd.core import threads; threads.cores = lambda: {cores}\n{prelude}\n"
+            code += "from mpd.cli.main import main; main()"
+            answers.append(json.loads(clone.run(sys.executable, "-c", code, "scan", *arguments, "--json").stdout))
+        assert answers[0] == answers[1] == answers[2]
+        assert {finding["path"] for finding in answers[0]["findings"]} == wanted and answers[0]["objects"] > 900
+        assert [p["where"] for p in answers[0]["problems"] if p["code"] == "limit.exceeded"] == ["deep.gz"]
+
+
+def test_a_long_scan_shows_progress_on_a_terminal(clone):
+    clone.write({f"{number}.txt": "fine" for number in range(20)})
+    code = (
+        "import time; from mpd.scan import disk; scan = disk.scan_file\n"
+        "disk.scan_file = lambda *given: time.sleep(0.2) or scan(*given)\n"
+        "from mpd.core import threads; threads.cores = lambda: 2\n"
+        "from mpd.cli.main import main; main()"
+    )
+    status, shown = clone.on_terminal(sys.executable, "-c", code, "scan")
+    assert status == 0 and " of 21 files" in shown

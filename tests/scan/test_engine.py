@@ -45,9 +45,9 @@ def test_an_unwritable_cache_is_no_error(compilations, tmp_path):
 
 
 def test_a_database_that_hyperscan_refuses_is_unavailable():
-    database, *rest = marshal.loads(compiled())
+    database, table = compiled()
     with pytest.raises(Refusal, match=r"scan\.unavailable"):
-        Engine(marshal.dumps((database[:4] + bytes(4) + database[8:], *rest)))
+        Engine((database[:4] + bytes(4) + database[8:], table))
 
 
 def test_a_hit_survives_a_cache():
@@ -62,12 +62,12 @@ def test_threads_share_an_engine():
 
 
 def test_a_clean_scan_and_a_near_miss_import_nothing_slow(tmp_path):
-    (tmp_path / "rules").write_bytes(compiled())
+    (tmp_path / "rules").write_bytes(marshal.dumps(compiled()))
     script = f"""
-import sys
+import marshal, sys
 sys.path += {[str(Path(__file__).parents[2]), *sys.path]}
 from mpd.scan.engine import Engine
-engine = Engine(open({str(tmp_path / "rules")!r}, "rb").read())
+engine = Engine(marshal.load(open({str(tmp_path / "rules")!r}, "rb")))
 assert engine.scan([b"def add(a, b): return a + b"]) == [] and "re2._re2" not in sys.modules
 assert engine.scan([b'password = "changeme"']) == [] and "re2._re2" in sys.modules
 print(*sys.modules)

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import marshal
 import os
 import shutil
 import signal
@@ -12,7 +11,7 @@ import pytest
 
 from mpd.core import data
 from mpd.core.errors import Refusal
-from mpd.project import allowing, policy
+from mpd.project import allowing, policy, scanning
 from mpd.sandbox import host
 from mpd.scan import engine
 from mpd.trust import activation, active, launchers, proposal
@@ -76,11 +75,32 @@ def test_a_missing_moved_or_symbolic_trust_ref_blocks(clone):
     assert codes(clone.refuses(*EMPTY_COMMIT)) == ["policy.inactive"]
 
 
-def test_a_changed_coordinator_blocks_and_is_named(clone, tmp_path, monkeypatch):
+def installed_copy(tmp_path, monkeypatch):
     copy = tmp_path / "installed"
     for folder in ("mpd", *data.FOLDERS):
         shutil.copytree(data.PACKAGE if folder == "mpd" else data.path(folder), copy / folder)
     monkeypatch.setattr(data, "PACKAGE", str(copy / "mpd"))
+    return copy
+
+
+def test_a_scan_follows_the_installed_rules_while_the_hooks_wait_for_an_activation(clone, tmp_path, monkeypatch):
+    copy = installed_copy(tmp_path, monkeypatch)
+    clone.activate().stage({"a.txt": "house_" + "q7Zr2LmX9vB4kT1w"})
+    assert scanning.in_index(clone.repo).verdict == "PASS"
+    rule = '[house]\ndescription = "House token"\nprefix = "house_"\nbody = "[A-Za-z0-9]{16}"\n'
+    (copy / "security/rules/2-house.toml").write_text(rule)
+    assert [finding.rule for finding in scanning.in_index(clone.repo).findings] == ["house"]
+
+
+@pytest.mark.parametrize("kept", [0, 3, 1000, -1])
+def test_an_activation_that_was_cut_short_blocks(clone, kept):
+    record = clone.activate().state / "active"
+    record.write_bytes(record.read_bytes()[:kept])
+    assert codes(clone.refuses(*EMPTY_COMMIT)) == ["coordinator.drift"]
+
+
+def test_a_changed_coordinator_blocks_and_is_named(clone, tmp_path, monkeypatch):
+    copy = installed_copy(tmp_path, monkeypatch)
     clone.activate().accepts(*EMPTY_COMMIT)
     for name in ("mpd/delivery/rules.py", "security/rules/1-keys.toml", "mpd/added.py"):
         with (copy / name).open("a") as file:
@@ -94,7 +114,7 @@ def test_a_changed_coordinator_blocks_and_is_named(clone, tmp_path, monkeypatch)
 def test_another_host_blocks_checks_and_no_amendment_accepts_it(clone):
     clone.activate(check("test", "true"))
     record = clone.active.record.replace(host="another-host", path=["/the/owners"])
-    (clone.state / "active").write_bytes(marshal.dumps(record.fields()))
+    (clone.state / "active").write_bytes(active.serialized(record))
     clone.stage({"a": token()})
     fingerprint = clone.refuses("commit", "-m", "A token").partition("mpd allow ")[2][:16]
     assert allowing.finding(clone.repo, fingerprint, "a fixture", True, None).verdict == "PASS"
