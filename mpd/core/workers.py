@@ -13,6 +13,7 @@ import sys
 
 from mpd.core import children, threads
 from mpd.core.errors import Refusal, explain
+from mpd.core.limits import KIB
 from mpd.core.record import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 MOST_TURNS = 2048
 """Their numbers wait in a pipe, and the smallest pipe holds this many."""
+_BUFFER_BYTES = 64 * KIB
 
 
 def _can_fork() -> bool:
@@ -94,7 +96,7 @@ class _Fork:
             if not self._pid:
                 os.close(source)
                 gc.freeze()  # what the parent dropped is the parent's to finalize
-                with open(sink, "wb") as answer:
+                with open(sink, "wb", _BUFFER_BYTES) as answer:
                     for item in items:
                         record = marshal.dumps(_outcome(work, item))
                         answer.writelines((len(record).to_bytes(8), record))
@@ -103,7 +105,7 @@ class _Fork:
                 os._exit(0)
         children.send_away(self._pid)
         os.close(sink)
-        self._answer = open(source, "rb")  # noqa: SIM115
+        self._answer = open(source, "rb", _BUFFER_BYTES)  # noqa: SIM115
 
     def value(self) -> Any:
         """For the next item."""

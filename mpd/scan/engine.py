@@ -23,6 +23,7 @@ __all__ = ["Engine", "Hit", "compile_rules", "load", "stamp"]
 
 _MODULES = "archives checks encoded engine layers native plausibility rules search sweep wording"
 _CACHED_RULE_SETS = 8
+_BUSIEST_RULE = "generic-secret"
 _COMPRESSED = (".gz", ".bz2", ".xz")
 
 
@@ -73,8 +74,9 @@ class Engine:
         self._matchers: dict[tuple[str, ...], Callable[[str], bool]] = {}
 
     def prepare(self) -> None:
-        """Loads what the first near-matches would, for a caller that has to wait anyway."""
-        self.scan_whole(b'password = "${PASSWORD_1}" ' + b"0" * 64, set())
+        """Loads what the first near-match would, for a caller that has to wait anyway."""
+        __import__("mpd.scan.encoded")
+        self._searcher.rule(list(self.descriptions).index(_BUSIEST_RULE))[1].compile()
 
     def scan(self, chunks: Iterable[bytes], unopened: set[str] | None = None) -> list[Hit]:
         """The hits in one blob. Every chunk is consumed, even when a bound ends the scan.
