@@ -64,9 +64,9 @@ class Regex:
         self._compiled = compiled
         return compiled
 
-    def search(self, text: bytes, start: int = 0) -> list[Span]:
+    def search(self, text: bytes, start: int = 0, stop: int | None = None) -> list[Span]:
         """The spans of the first match and of its groups, (-1, -1) for one that took no part; empty without a match."""
-        spans: list[Span] = (self._compiled or self.compile()).Match(self._anywhere, text, start, len(text))
+        spans: list[Span] = (self._compiled or self.compile()).Match(self._anywhere, text, start, stop or len(text))
         return spans if spans[0][0] >= 0 else []
 
     def end(self, text: bytes, start: int) -> int:

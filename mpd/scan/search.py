@@ -23,6 +23,7 @@ Compiled = tuple[bytes, bytes]
 # How far from its anchor a match may start and end.
 BEHIND = limits.KIB
 AHEAD = 16 * limits.KIB
+_LONGEST_MATCH = BEHIND + AHEAD
 
 _REMEMBERED_ANSWERS = 20_000
 _REMEMBERED_BYTES = 512
@@ -111,7 +112,7 @@ class Searcher:
         rule, regex = self.rule(rank)
         found = []
         position = passed = 0
-        while position < len(text) and (spans := regex.search(text, position)):
+        while position < len(text) and (spans := _next_match(rule, regex, text, position)):
             first, last = spans[0]
             start, end = next((spans[group] for group in rule.values if spans[group][0] >= 0), spans[0])
             # Each anchor was counted when it fired, so that a flood of them is refused before any is confirmed.
@@ -162,6 +163,15 @@ class Searcher:
         finally:
             self._scratches.append(scratch)
         return anchors
+
+
+def _next_match(rule: Rule, regex: native.Regex, text: bytes, start: int) -> list[native.Span]:
+    """Looks no further than a match can reach. RE2 may read all the rest for each match, to rule out an earlier one."""
+    while rule.anchored and (stop := start + 2 * _LONGEST_MATCH) < len(text):
+        if (spans := regex.search(text, start, stop)) and spans[0][0] < start + _LONGEST_MATCH:
+            return spans
+        start += _LONGEST_MATCH
+    return regex.search(text, start)
 
 
 def _note(rank: int, _start: int, end: int, _flags: int, context: tuple[dict[int, list[int]], Effort]) -> None:

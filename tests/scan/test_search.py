@@ -5,7 +5,7 @@ import pytest
 
 from mpd.core import limits
 from mpd.core.errors import Refusal
-from mpd.scan import search
+from mpd.scan import native, search
 from mpd.scan.search import Effort, Searcher
 from tests.scan.specimens import TEMPLATES, compiled, engine, specimen, token
 
@@ -94,3 +94,27 @@ def test_a_blob_of_nothing_but_near_matches_is_refused_and_the_engine_goes_on(mo
     with pytest.raises(Refusal, match="near-matches"):
         engine().scan([b"AKIA" * 5000])
     assert len(engine().scan([token()])) == 1
+
+
+@pytest.mark.parametrize("unit", [b"redis-cli sshpass -p hello ", b'jwt.sign( Fernet("aaaaaaaaaaaa") '])
+def test_a_match_that_never_ends_does_not_have_the_line_read_again_for_each_that_does(unit, monkeypatch):
+    reach, real = [], native.Regex.search
+
+    def counted(regex, text, start=0, stop=None):
+        reach.append((stop or len(text)) - start)
+        return real(regex, text, start, stop)
+
+    monkeypatch.setattr(native.Regex, "search", counted)
+    assert engine().scan([unit * 5000]) == []
+    assert len(reach) >= 5000 and max(reach) <= 2 * (search.BEHIND + search.AHEAD)
+
+
+@pytest.mark.parametrize("rule", ["github-token", "private-key", "generic-secret"])
+def test_a_secret_is_found_whole_wherever_the_reach_of_one_search_ends(rule):
+    text, searcher = b"".join(specimen(rule)[:3]), plain_searcher()
+    rank = [row[0] for row in searcher.rows].index(rule)
+    [(_, _, _, identity, _)] = searcher.confirm(rank, text, None, Effort())
+    for edge in (n * (search.BEHIND + search.AHEAD) for n in (1, 2, 3)):
+        for before in range(edge - len(text) - 2, edge + 2, 1 + len(text) // 60):
+            found = searcher.confirm(rank, b" " * before + text + b"\n" * 60_000, None, Effort())
+            assert [secret[3] for secret in found] == [identity]
