@@ -22,6 +22,7 @@ _URL_SAFE = bytes.maketrans(b"-_", b"+/")
 _LINE_ESCAPES = (b"\\r", b"\\n", b"\\t", b"&#xA;", b"&#xD;", b"&#10;", b"&#13;", b"%0A", b"%0D")
 _KEY_LINE = Regex(r"(?:[A-Za-z0-9+/]|\\+/|\\+u002[BbFf]|%2[BF])+")
 _DIGIT_ESCAPES = {b"u002B": b"+", b"u002b": b"+", b"%2B": b"+", b"u002F": b"/", b"u002f": b"/", b"%2F": b"/"}
+_NEXT_OPTION = Regex(r",[a-z][A-Za-z_]{2,}=")
 _KEY_FIRST_GAP = 400
 _KEY_GAP = 120
 _SHORTEST_MATERIAL = {"armor": 60, "putty": 40}
@@ -143,6 +144,8 @@ def _is_unquoted_secret(name: bytes, value: bytes) -> bool:
     # Only an environment variable's value may begin like a comparison or a collection.
     if value[0] in b"=([{" and not name.isupper():
         return False
+    if b"," in value and (option := _NEXT_OPTION.search(value)) and b"=" not in value[: option[0][0]]:
+        value = value[: option[0][0]]
     # The bracket that closes an inline table or a call is no part of the value.
     if not any(bracket in value for bracket in b"{[("):
         value = value.rstrip(b"}])")

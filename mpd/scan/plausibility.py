@@ -57,7 +57,8 @@ _NOT_LITERAL = Regex(
 # Marks of a template, a variable or a path, which a generated password can hold by chance.
 _SELDOM_LITERAL = Regex(
     r"(?i)\$[{(]|\{\{|[#%]\{|<[%/<]|\{\w*\}|\*\*\*|###|xxxx|%[sdv]$|^%[sdv]\b|^<[\w:-]*$|<[\w-]{3,}>"
-    r"|^[\[{(<].*[\]})>]$|^[)+,].*[(+,]$|^[$@%]+[a-z_][\w.:]*%?$|^__.*__$|^--|^[\[(]\w+$|\\[rn]|[/:=]\$[a-z_]|^\??\||^/[a-z_.-]+/[\w./-]*$"
+    r"|^[\[{(<].*[\]})>]$|^[)+,].*[(+,]$|^[$@%]+[a-z_][\w.:]*%?$|^__.*__$|^\$\$\w+\$\$$|^--"
+    r"|^[\[(]\w+$|\\[rn]|[/:=]\$[a-z_]|^\??\||^/[a-z_.-]+/[\w./-]*$"
 )
 _CODE = Regex(r"^![a-z]+$|^[!&*+.,]*[A-Za-z_][\w.:>-]*[(\[]|^[A-Za-z_]\w*(?:(?:\.|->|::)[A-Za-z_]\w+)+$")
 _SYNTAX = Regex(r"[a-z]{3}[|?=:][A-Za-z]{3}|^[A-Z_]{3,}=\w|\.\d\?|[a-z]\(\)")
@@ -140,7 +141,8 @@ def is_assigned_secret(name: bytes, value: bytes) -> bool:
         or (keyword not in _PASSWORDS and _PUBLIC.intersection(before[-1:]))
     ):
         return False
-    if keyword in _PASSWORDS:
+    # In lower case `psk` is a Wi-Fi password, and in capitals a part of a cipher's name.
+    if keyword in _PASSWORDS or name.endswith(b"psk"):
         return is_key(value) if after else is_password(value)
     if not after and (keyword == b"secret" or _PRIVATE.intersection(before[-1:])):
         return is_key(value, 8) or (b"secret" in words and _is_unbroken(value) and is_password(value))
