@@ -19,9 +19,10 @@ def peers(gitleaks: str, kingfisher: str) -> dict[str, str]:
 
 
 def staged(source: Path, work: Path) -> None:
-    """Once with an edit to each file, where the peers read only the new lines, and once with each file new."""
-    lines = {"mpd": f"{MPD} scan --staged", **peers(GITLEAKS, f"{KINGFISHER} --staged")}
+    """The peers read only new lines, so the files have one each, then only new ones, then their real changes."""
     root = with_mpd(checkout(source, work))
+    lines = {"mpd": f"{MPD} scan --staged", "mpd's hook": ".git/hooks/pre-commit"}
+    lines |= peers(GITLEAKS, f"{KINGFISHER} --staged")
     contenders = {name: command(root, *line.split(), allowed=FOUND) for name, line in lines.items()}
     edit(root, 200, 0)
     run(root, "git", "add", "--update")
@@ -31,6 +32,14 @@ def staged(source: Path, work: Path) -> None:
     run(root, "git", "reset", "-q")
     run(root, "git", "add", "*_copy.py")
     compare("200 staged files, all new", contenders, 19)
+    run(root, "git", "reset", "-q", "--hard")
+    for old in run(root, "git", "rev-list", "--first-parent", "HEAD").split():
+        changed = run(root, "git", "diff", "--name-only", "--no-renames", "--diff-filter=M", old, "HEAD").splitlines()
+        if len(changed) >= 200:
+            break
+    run(root, "git", "reset", "-q", old)
+    run(root, "git", "add", "--", *changed[:200])
+    compare("200 staged files, with their latest real changes", contenders, 19)
 
 
 def outgoing(source: Path, work: Path) -> None:
