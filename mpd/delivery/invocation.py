@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
+from mpd.core import linux
 from mpd.core.record import TYPE_CHECKING, Record
 
 if TYPE_CHECKING:
@@ -73,8 +74,6 @@ def _abbreviates(word: str, option: str, shortest: int) -> bool:
 
 def _ancestor_argvs() -> Iterator[list[str]]:
     if sys.platform == "linux":
-        from mpd.core import linux
-
         yield from linux.ancestor_argvs()
     else:
         import psutil

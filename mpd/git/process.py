@@ -6,7 +6,7 @@ import io
 import os
 import sys
 
-from mpd.core import children, threads
+from mpd.core import children, linux, threads
 from mpd.core.errors import Refusal
 from mpd.core.limits import KIB, MIB
 from mpd.core.record import TYPE_CHECKING
@@ -136,8 +136,11 @@ def _error_sink() -> tuple[int, Callable[[], bytes]]:
     A pipe needs a thread to empty it, which costs a hook 0.3 ms for each git. Linux has a file in memory instead.
     """
     if sys.platform == "linux":
-        file = io.FileIO(os.memfd_create("stderr"))
-        return os.dup(file.fileno()), lambda: os.pread(file.fileno(), _KEPT, max(file.seek(0, 2) - _KEPT, 0))
+        try:
+            file = io.FileIO(linux.file_in_memory())
+            return os.dup(file.fileno()), lambda: os.pread(file.fileno(), _KEPT, max(file.seek(0, 2) - _KEPT, 0))
+        except OSError:
+            pass
     source, sink = os.pipe()
     return sink, threads.start(lambda: _drain(source))
 

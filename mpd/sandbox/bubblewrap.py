@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from mpd.core import children, data, digest, files, limits
+from mpd.core import children, data, digest, files, limits, linux
 from mpd.core.errors import ACTIVATE, Refusal
 from mpd.core.record import TYPE_CHECKING
 from mpd.sandbox.host import PRIVATE, helper_command
@@ -88,7 +88,7 @@ class Namespace:
                 os.close(theirs)
             self._pid = int(info.read().partition(b'"child-pid":')[2].partition(b",")[0] or 0)
         try:
-            self._first = os.pidfd_open(self._pid) if self._pid else None
+            self._first = linux.open_process(self._pid) if self._pid else None
         except ProcessLookupError:
             self._first = None
 
@@ -103,13 +103,12 @@ class Namespace:
         return []
 
     def destroy(self) -> None:
-        import _signal  # type: ignore[import-not-found]
         import select
 
         ended = True
         if self._first is not None:
             try:
-                _signal.pidfd_send_signal(self._first, children.SIGKILL)
+                linux.signal_process(self._first, children.SIGKILL)
             except ProcessLookupError:
                 pass
             ended = bool(select.select([self._first], [], [], limits.SANDBOX_START_SECONDS)[0])
