@@ -8,7 +8,7 @@ import sys
 
 from mpd.cli import quick
 from mpd.cli.output import finish
-from mpd.core import render
+from mpd.core import children, render
 from mpd.core.record import TYPE_CHECKING
 from mpd.core.result import guarded
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 def main() -> NoReturn:
     gc.set_threshold(1_000_000)  # a large tree is many small tuples, and searching them for cycles doubles the time
     render.claim_streams()
+    children.claim()
     arguments = sys.argv[1:]
     as_json = "--json" in arguments
     words = tuple(word for word in arguments if word != "--json")

@@ -17,6 +17,13 @@ SIGKILL, SIGPIPE, SIGXFSZ = 9, 13, 25
 """The same on Linux and macOS, and `signal` imports `enum`."""
 
 
+def claim() -> None:
+    """A caller that ignores SIGCHLD passes that on, and no child's exit status could then be had."""
+    import _signal  # type: ignore[import-not-found]
+
+    _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)
+
+
 def start(argv: list[str], environment: Mapping[str, str], given: Mapping[int, int | None], **group: Any) -> int:
     """`given` says what the child has at each descriptor, in order; None closes it. Returns its id."""
     actions = [

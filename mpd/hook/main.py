@@ -6,7 +6,7 @@ import gc
 import os
 import sys
 
-from mpd.core import limits, render
+from mpd.core import children, limits, render
 from mpd.core.record import TYPE_CHECKING
 from mpd.core.result import Result, guarded
 from mpd.git import repository
@@ -24,6 +24,7 @@ def main() -> NoReturn:
     gc.disable()  # the process is too short-lived to gain from collecting cycles
     sys.setswitchinterval(0.0002)  # a thread that git has answered should not wait behind one that is importing
     render.claim_streams()
+    children.claim()
     name, *arguments = sys.argv[1:]
     if arguments == [launchers.PROBE]:
         os._exit(launchers.PROBE_ANSWER)

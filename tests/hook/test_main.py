@@ -3,12 +3,12 @@
 import sys
 
 from tests.delivery.scenery import traced
-from tests.world import check
+from tests.world import MPD, check, token
 
 COMMIT_PROCESSES = ["cat-file", "diff-index", "rev-parse"]
 PUSH_PROCESSES = ["cat-file", "config", "diff-tree", "merge-base", "rev-list", "rev-parse"]
 COMMIT_PACKAGES = {"workflow", "config", "core", "delivery", "git", "hook", "scan", "trust"}
-COMMIT_LIBRARIES = {"__future__", "gc", "hyperscan", "re2"}
+COMMIT_LIBRARIES = {"__future__", "gc", "io", "hyperscan", "re2"}
 SLOW = {"json", "re", "enum", "typing", "datetime", "subprocess", "dataclasses", "pydantic", "rich", "typer"}
 
 
@@ -43,3 +43,11 @@ def test_a_clean_push_imports_nothing_slow(clone):
     assert done.returncode == 0 and "authorization" in done.stderr
     assert "mpd.ledger.store" in imported(done.stderr) and not SLOW & imported(done.stderr)
     assert not {"_hashlib", "functools"} & imported(done.stderr)
+
+
+def test_a_caller_that_ignores_its_children_changes_nothing(clone):
+    clone.activate().stage({"a.env": token()})
+    ignoring = "import os, signal as s, sys; s.signal(s.SIGCHLD, s.SIG_IGN); os.execv(sys.argv[1], sys.argv[1:])"
+    for argv in ([".git/hooks/pre-commit"], [*MPD, "scan", "--staged"]):
+        done = clone.run(sys.executable, "-c", ignoring, *argv)
+        assert done.returncode == 1 and "secret.found" in done.stdout + done.stderr
