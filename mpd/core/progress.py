@@ -23,7 +23,7 @@ _STYLES = {"PASS": "green", "FAIL": "red", "BLOCKED": "yellow", "waiting": "dim"
 class Progress:
     def __init__(self, tasks: dict[str, str]) -> None:
         """`tasks` gives each row's name and first state."""
-        self._states = tasks
+        self._states: dict[str, str | Callable[[], str]] = {**tasks}
         self._started: dict[str, float] = {}
         self._ended: dict[str, float] = {}
         self._open = _thread.allocate_lock()
@@ -40,7 +40,8 @@ class Progress:
             self._open.release()
             self._wait()
 
-    def update(self, name: str, state: str) -> None:
+    def update(self, name: str, state: str | Callable[[], str]) -> None:
+        """A state that changes often can be a function, which is asked for each frame."""
         self._started.setdefault(name, time.monotonic())
         self._states[name] = state
 
@@ -64,7 +65,8 @@ class Progress:
         ) as live:
             while True:
                 table = Table.grid(padding=(0, 2))
-                for name, state in self._states.copy().items():
+                for name, given in self._states.copy().items():
+                    state = given if isinstance(given, str) else given()
                     started, ended = self._started.get(name), self._ended.get(name)
                     took = f"{(ended or time.monotonic()) - started:.1f} s" if started else ""
                     mark = spinner if started and not ended else ""

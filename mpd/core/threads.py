@@ -55,7 +55,13 @@ def start(work: Callable[[], Value]) -> Callable[[], Value]:
 
     running.acquire()
     _started.add(running)
-    _thread.start_new_thread(run, ())
+    try:
+        _thread.start_new_thread(run, ())
+    except RuntimeError:
+        import errno
+
+        _started.remove(running)
+        raise OSError(errno.EAGAIN, "no further thread may start") from None
     return wait
 
 

@@ -1,7 +1,7 @@
 """Gives other cores work that is too fine-grained for threads, which would queue for the interpreter.
 
 A worker is a fork of this process, and what it hands back is plain data. A fork is not safe on macOS, nor beside any
-other thread, so each function has another way there.
+other thread, so there the work is done in threads, or in place.
 """
 
 from __future__ import annotations
@@ -41,28 +41,35 @@ def deal(turns: int, lead: Work[Value], assist: Work[Value], assistants: int) ->
     forks: list[_Fork] = []
     waits: list[Callable[[], Value]] = []
     try:
-        for _ in range(assistants):
-            if forking:
-                forks.append(_Fork(deck.play, [assist]))
-            waits.append(forks[-1].value if forking else threads.start(lambda: deck.play(assist)))
+        try:
+            for _ in range(assistants):
+                if forking:
+                    forks.append(_Fork(deck.play, [assist]))
+                waits.append(forks[-1].value if forking else threads.start(lambda: deck.play(assist)))
+        except OSError:
+            pass  # those that did start take every turn
         return [deck.play(lead), *(wait() for wait in waits)]
     finally:
         for fork in forks:
             fork.close()
 
 
-def ahead(work: Callable[[Item], Value], items: Sequence[Item], meanwhile: Callable[[], object]) -> Iterator[Value]:
-    """`map`, worked out on another core if there is one, while this one starts with `meanwhile`."""
-    if not _can_fork() or threads.cores() == 1:
-        yield from map(work, items)
-        return
-    fork = _Fork(work, items)
-    try:
-        meanwhile()
-        for _ in items:
-            yield fork.value()
-    finally:
-        fork.close()
+class Ahead:
+    """`map`, worked out on another core from now on, if one can be had."""
+
+    def __init__(self, work: Callable[[Item], object], items: Sequence[Item]) -> None:
+        try:
+            self._fork = fork = _Fork(work, items) if _can_fork() and threads.cores() > 1 else None
+        except OSError:
+            self._fork = fork = None
+        self._values: Iterator[Any] = (fork.value() for _ in items) if fork else map(work, items)
+
+    def __enter__(self) -> Iterator[Any]:
+        return self._values
+
+    def __exit__(self, *_: object) -> None:
+        if self._fork:
+            self._fork.close()
 
 
 class _Deck:
@@ -90,11 +97,11 @@ class _Fork:
     def __init__(self, work: Callable[[Item], object], items: Sequence[Item]) -> None:
         source, sink = os.pipe()
         children.widen(source)
-        parent = os.getpid()
+        self._answer, parent = open(source, "rb", _BUFFER_BYTES), os.getpid()  # noqa: SIM115
         try:
             self._pid = os.fork()
             if not self._pid:
-                os.close(source)
+                self._answer.close()
                 gc.freeze()  # what the parent dropped is the parent's to finalize
                 with open(sink, "wb", _BUFFER_BYTES) as answer:
                     for item in items:
@@ -103,9 +110,8 @@ class _Fork:
         finally:
             if os.getpid() != parent:
                 os._exit(0)
+            os.close(sink)
         children.send_away(self._pid)
-        os.close(sink)
-        self._answer = open(source, "rb", _BUFFER_BYTES)  # noqa: SIM115
 
     def value(self) -> Any:
         """For the next item."""

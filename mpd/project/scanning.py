@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from mpd.config import frozen, source
+from mpd.config import frozen
 from mpd.core import digest, text
 from mpd.core.errors import NOTE, Problem, Refusal
 from mpd.core.record import TYPE_CHECKING
@@ -35,7 +35,7 @@ class _Scanner:
                 return
         except Refusal:
             pass
-        content = self._record.source if self._record else source.working(repo) if repo else None
+        content = self._record.source if self._record else active.governing(repo) if repo else None
         self.secrets = frozen.thaw((("allow", []), ("exclude", []), ("rules", [])))
         if content is not None:
             from mpd.config import parse

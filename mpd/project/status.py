@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from mpd.checks import command, report, upkeep
 from mpd.checks.plan import Planner
 from mpd.checks.runner import PENDING, Runner, Subject
@@ -83,7 +85,8 @@ def status(repo: Repository) -> Status:
     worktree, push = threads.start(lambda: _worktree(repo)), threads.start(lambda: PushFacts(repo))
     record = activation.stored(repo)
     folder, installed = (record.hooks_folder, record.launchers) if record else ("", {})
-    result.hooks = dict.fromkeys(launchers.HOOKS, "MISSING") | launchers.states(repo, folder, installed)
+    unlisted = UNKNOWN if not record and os.path.exists(activation.path(repo)) else "MISSING"
+    result.hooks = dict.fromkeys(launchers.HOOKS, unlisted) | launchers.states(repo, folder, installed)
     try:
         active = activation.Active(repo)
     except Refusal as refusal:

@@ -44,6 +44,11 @@ class Reading(Record):
                 raise
             self.unread[name] = refusal.problem
 
+    def gauge(self, total: int, noun: str, done: int = 0) -> Callable[[], str]:
+        """Tells how far the work is, counting on from `done`."""
+        others = done - self.count
+        return lambda: f"{others + self.count:,} of {count(total, noun)}"
+
     def join(self, other: Reading) -> Reading:
         return Reading(self.hits | other.hits, self.unread | other.unread, self.count + other.count)
 
@@ -62,18 +67,22 @@ def gather(
     size = share if crew == 1 else max(share // 4, min(len(names) // crew // _TURNS_EACH, _LARGEST_BATCH))
     turns = min(1 + (len(names) - 1) // size, workers.MOST_TURNS)
 
+    def first(turn: int) -> int:
+        return turn * len(names) // turns
+
     def batch(turn: int) -> list[str]:
-        return names[turn * len(names) // turns : (turn + 1) * len(names) // turns]
+        return names[first(turn) : first(turn + 1)]
 
     def as_lead(dealt: Iterator[int]) -> Any:
         def shown(turn: int) -> list[str]:
-            progress.update("scan", f"{turn * len(names) // turns:,} of {count(len(names), noun)}")
+            progress.update("scan", reading.gauge(len(names), noun, first(turn)))
             return batch(turn)
 
+        reading = Reading()
         with Progress({}) as progress:  # it has a thread, so it starts after the forks
-            shown(0)
+            progress.update("scan", f"listing {noun}s")
             meanwhile()
-            lead(map(shown, dealt), reading := Reading())
+            lead(map(shown, dealt), reading)
         return plain(reading)
 
     def as_assistant(dealt: Iterator[int]) -> Any:

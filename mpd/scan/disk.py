@@ -48,13 +48,13 @@ def in_working_tree(repo: Repository) -> list[str]:
 
 def read(engine: Engine, paths: Iterable[str], base: str) -> Survey:
     """A path below `base` is reported relative to it."""
-    ordered = sorted(set(paths))
+    names = {path: path.removeprefix(base.rstrip("/") + "/") for path in sorted(paths)}
 
     def scan(path: str, unopened: set[str]) -> list[Hit]:
         try:
             if os.path.islink(path):
                 return engine.scan([os.fsencode(os.readlink(path))])
-            return scan_file(engine, path, unopened)
+            return scan_file(engine, path, unopened, names[path])
         except OSError as error:
             raise Refusal("scan.unreadable", f"It cannot be read: {error.strerror}.", "make it readable") from None
 
@@ -63,5 +63,5 @@ def read(engine: Engine, paths: Iterable[str], base: str) -> Survey:
             for path in batch:
                 reading.take(path, scan, path)
 
-    reading = gather(ordered, "file", work, work, _WORTH_A_WORKER)
-    return survey(engine, reading, [("", path.removeprefix(base.rstrip("/") + "/"), path) for path in ordered])
+    reading = gather(list(names), "file", work, work, _WORTH_A_WORKER)
+    return survey(engine, reading, [("", name, path) for path, name in names.items()])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from mpd.core import globs, text
+from mpd.core import globs, limits, text
 from mpd.core.errors import FAIL, NOTE, Problem
 from mpd.core.record import TYPE_CHECKING
 from mpd.core.result import Result
@@ -94,7 +94,7 @@ def _unread(problem: Problem, secrets: Secrets) -> Problem:
             message = f"NOT SCANNED. {problem.message} The policy excludes it: {entry.reason}"
             return Problem("scan.not-scanned", message, level=NOTE, where=problem.where)
     fix = "unpack or shrink it; or list its path, with a reason, under [[secrets.exclude]] in mpd.toml"
-    return problem.replace(fix=fix)
+    return problem.replace(fix=fix) if problem.fix == limits.BLOB_BYTES.fix else problem
 
 
 def _grouped(problems: list[Problem]) -> Iterator[Problem]:

@@ -6,6 +6,7 @@ import os
 
 from mpd.core import limits, workers
 from mpd.core.errors import Refusal
+from mpd.core.progress import Progress
 from mpd.core.record import TYPE_CHECKING
 from mpd.git import lfs
 from mpd.git.objects import CHUNK_BYTES, Objects, from_copy
@@ -37,11 +38,12 @@ def only_paths(places: Iterable[Place]) -> dict[str, str]:
     return {oid: paths[oid] for oids in versions.values() for oid in oids}
 
 
-def scan_file(engine: Engine, path: str, unopened: set[str]) -> list[Hit]:
+def scan_file(engine: Engine, path: str, unopened: set[str], name: str = "") -> list[Hit]:
+    """With a `name`, the result holds for that path alone."""
     with open(path, "rb", buffering=0) as file:
         limits.BLOB_BYTES.enforce(size := os.fstat(file.fileno()).st_size)
         if size <= CHUNK_BYTES:
-            return engine.scan_whole(file.read(), unopened)
+            return engine.scan_whole(file.read(), unopened, name)
         return engine.scan(iter(lambda: file.read(CHUNK_BYTES), b""), unopened)
 
 
@@ -86,11 +88,16 @@ class Reader:
         paths, copies = only_paths(places), {oid: path for _, path, oid in places}
         if len(paths) < _WORTH_HASHING:
             return self.read(paths)
-        repo, reading = self.objects.repo, Reading()
-        blobs = workers.ahead(lambda oid: from_copy(repo, copies[oid], oid), list(copies), self.engine.prepare)
-        for oid, blob in zip(copies, blobs, strict=True):
-            if blob is not None:
-                reading.take(oid, self._scan, len(blob), (blob,), paths.pop(oid))
+        repo, engine, reading = self.objects.repo, self.engine, Reading()
+        with (
+            workers.Ahead(lambda oid: from_copy(repo, copies[oid], oid), list(copies)) as blobs,
+            Progress({}) as progress,
+        ):
+            progress.update("scan", reading.gauge(len(copies), "object"))
+            engine.prepare()
+            for oid, blob in zip(copies, blobs, strict=True):
+                if blob is not None:
+                    reading.take(oid, self._scan, len(blob), (blob,), paths.pop(oid))
         return reading.join(self.read(paths))
 
     def _read_batch(self, objects: Objects, batch: list[str], paths: Mapping[str, str], reading: Reading) -> list[str]:

@@ -11,6 +11,7 @@ from mpd.core.errors import ACTIVATE, NOTE, Problem, Refusal
 from mpd.core.record import TYPE_CHECKING, Record
 from mpd.core.threads import Stop
 from mpd.git import refs
+from mpd.git.objects import Objects
 from mpd.trust import coordinator, launchers, pins
 
 if TYPE_CHECKING:
@@ -76,6 +77,17 @@ def serialized(record: Activation) -> bytes:
     """The database is most of it, and stands apart so that reading it takes no second copy."""
     database, table = record.rules
     return marshal.dumps(marshal.dumps(record.fields() | {"rules": (len(database), table)})) + database
+
+
+def governing(repo: Repository) -> bytes | None:
+    """The policy where `stored` has none: the trust ref's if there was an activation, or else the working one."""
+    if not os.path.exists(path(repo)):
+        return source.working(repo)
+    commits = [oid for name, oid in refs.direct(refs.start_listing(repo, REFS)).items() if name == f"{REFS}/{oid}"]
+    with Objects(repo) as objects:
+        if len(commits) != 1 or (content := source.in_trees(objects, commits)[0]) is None:
+            raise _inactive(repo)
+    return content
 
 
 def hook_warnings(repo: Repository, record: Activation | None = None) -> list[Problem]:

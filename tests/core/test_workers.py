@@ -15,6 +15,10 @@ import os, time
 from mpd.core import threads, workers
 from mpd.core.errors import Refusal, explain
 threads.cores = lambda: 3
+def ahead(work, items, meanwhile=int):
+    with workers.Ahead(work, items) as values:
+        meanwhile()
+        return list(values)
 def ending(work):
     try:
         return work()
@@ -56,7 +60,7 @@ def test_an_assistants_error_ends_the_work(company, fault, code):
         def fail(_):
             raise {fault}
         slow = lambda turns: [time.sleep(1) for _ in turns]
-        print(ending(lambda: workers.deal(500, slow, fail, 1)), ending(lambda: list(workers.ahead(fail, [1], int))))
+        print(ending(lambda: workers.deal(500, slow, fail, 1)), ending(lambda: ahead(fail, [1])))
     """
     assert told(story, company) == f"{code} {code}"
 
@@ -66,7 +70,7 @@ def test_a_killed_worker_is_no_answer():
     story = """
         die = lambda _: os.kill(os.getpid(), 9)
         print(ending(lambda: workers.deal(9, list, die, 1)))
-        print(ending(lambda: list(workers.ahead(lambda n: bytes(100_000) if n else die(n), [1, 1, 0], int))))
+        print(ending(lambda: ahead(lambda n: bytes(100_000) if n else die(n), [1, 1, 0])))
     """
     assert told(story).split() == ["run.worker-lost"] * 2
 
@@ -78,7 +82,7 @@ def test_an_answer_that_was_cut_short_is_no_answer():
         def kill_the_writer():
             time.sleep(0.5)
             psutil.Process().children()[0].kill()
-        print(ending(lambda: list(workers.ahead(bytes, [20_000_000], kill_the_writer))))
+        print(ending(lambda: ahead(bytes, [20_000_000], kill_the_writer)))
     """
     assert told(story) == "run.worker-lost"
 
@@ -87,7 +91,7 @@ def test_an_answer_that_was_cut_short_is_no_answer():
 def test_no_fork_outlives_the_leads_error():
     story = """
         print(ending(lambda: workers.deal(9, lambda _: 1 / 0, lambda _: time.sleep(600), 2)))
-        print(ending(lambda: list(workers.ahead(time.sleep, [600], lambda: 1 / 0))), ending(os.wait))
+        print(ending(lambda: ahead(time.sleep, [600], lambda: 1 / 0)), ending(os.wait))
     """
     assert told(story).split() == ["internal.error", "internal.error", "system.error"]
 
@@ -110,7 +114,7 @@ def test_a_fork_takes_no_more_turns_once_mpd_is_killed():
 def test_work_done_ahead_keeps_its_order(company):
     story = """
         sizes = range(0, 3_000_000, 99_999)
-        print([*workers.ahead(bytes, sizes, int)] == [*map(bytes, sizes)])
+        print(ahead(bytes, sizes) == [*map(bytes, sizes)])
     """
     assert told(story, company) == "True"
 
@@ -119,6 +123,19 @@ def test_work_done_ahead_keeps_its_order(company):
 def test_a_worker_may_use_every_core_that_mpd_may():
     story = """
         cores = lambda _: time.sleep(0.2) or os.sched_getaffinity(0)
-        print([*workers.ahead(cores, [0], int)] == [cores(0)])
+        print(ahead(cores, [0]) == [cores(0)])
     """
     assert told(story) == "True"
+
+
+@both_ways
+def test_the_lead_does_it_all_when_no_worker_may_start(company):
+    story = """
+        import _thread
+        def refuse(error):
+            raise error
+        os.fork = lambda: refuse(BlockingIOError())
+        _thread.start_new_thread = lambda *_: refuse(RuntimeError())
+        print(workers.deal(3, list, list, 2), ahead(abs, [-1]), ending(lambda: threads.start(int)))
+    """
+    assert told(story, company) == "[[0, 1, 2]] [1] system.error"

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import random
+import re
 import sys
 import zipfile
 
@@ -12,10 +13,12 @@ import pytest
 
 from mpd.core import limits
 from mpd.project import scanning
+from mpd.scan import disk
 from tests.delivery.scenery import another_clone, fast_import
 from tests.world import MPD, Clone, token
 
 ENV = f"\nTOKEN={token()}\n"
+ALLOWED = '[[secrets.allow]]\nrule = "github-token"\npath = "k.txt"\nreason = "a fixture"\n'
 
 
 def nested_too_deep():
@@ -208,13 +211,36 @@ def test_every_way_of_sharing_the_work_finds_the_same(clone):
         assert [p["where"] for p in answers[0]["problems"] if p["code"] == "limit.exceeded"] == ["deep.gz"]
 
 
-def test_a_long_scan_shows_progress_on_a_terminal(clone):
-    clone.write({f"{number}.txt": "fine" for number in range(20)})
+@pytest.mark.parametrize("arguments", [[], ["--staged"], ["--history"]])
+def test_a_long_scan_counts_up_on_a_terminal(clone, arguments):
+    (clone.commit if "--history" in arguments else clone.stage)({f"{n}.txt": f"{n}" for n in range(40)})
     code = (
-        "import time; from mpd.scan import disk; scan = disk.scan_file\n"
-        "disk.scan_file = lambda *given: time.sleep(0.2) or scan(*given)\n"
+        "import time; from mpd.scan.engine import Engine; scan = Engine.scan_whole\n"
+        "Engine.scan_whole = lambda *given: time.sleep(0.08) or scan(*given)\n"
         "from mpd.core import threads; threads.cores = lambda: 2\n"
         "from mpd.cli.main import main; main()"
     )
-    status, shown = clone.on_terminal(sys.executable, "-c", code, "scan")
-    assert status == 0 and " of 21 files" in shown
+    status, shown = clone.on_terminal(sys.executable, "-c", code, "scan", *arguments)
+    assert status == 0 and len(set(re.findall(r"(\d+) of 4\d ", shown))) > 1
+
+
+def test_an_activation_that_cannot_be_read_lends_the_working_policy_no_authority(clone):
+    clone.activate().write({"k.txt": ENV})
+    clone.write({"mpd.toml": clone.read("mpd.toml") + ALLOWED})
+    (clone.state / "active").write_bytes(b"another release's")
+    assert clone.mpd("scan").codes == ["secret.found"]
+    assert set(clone.mpd("status")["hooks"].values()) == {"UNKNOWN"}
+    clone.git("update-ref", "-d", clone.git("for-each-ref", "--format=%(refname)", "refs/mpd/policy"))
+    assert clone.mpd("scan").codes == ["coordinator.drift"]
+    (clone.state / "active").unlink()
+    assert clone.passes("scan")["suppressed"] == 1
+
+
+def test_a_file_that_cannot_be_read_is_not_told_to_shrink(tmp_path, monkeypatch):
+    def forbidden(*_):
+        raise PermissionError(13, "Permission denied")
+
+    (tmp_path / "closed").write_text("")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(disk, "scan_file", forbidden)
+    assert [(p.code, p.fix) for p in scanning.on_disk([]).problems] == [("scan.unreadable", "make it readable")]
