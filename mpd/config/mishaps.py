@@ -19,7 +19,8 @@ def remedy(text: str, line: int) -> str:
 
 def json_remedy(text: str, line: int) -> str:
     near = _near(text, line)
-    if re.search(r",\s*+[]}]", near):
+    # Python 3.13 points at the comma, and earlier ones at the bracket after it.
+    if any(re.search(r",\s*+[]}]", lines) for lines in (near, _near(text, line + 1))):
         return "remove the comma after the last item"
     return "remove the comment" if re.search(r"(?m)(?:^|\s)(?://|/\*|#)", near) else remedy(text, line)
 
