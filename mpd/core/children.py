@@ -33,6 +33,16 @@ def start(argv: list[str], environment: Mapping[str, str], given: Mapping[int, i
     return os.posix_spawnp(argv[0], argv, environment, file_actions=actions, setsigdef=(SIGPIPE, SIGXFSZ), **group)
 
 
+def start_alone(argv: list[str], environment: Mapping[str, str], streams: tuple[int, int, int]) -> int:
+    """In a session of its own, which `posix_spawn` cannot give on a Python that was built for an old C library."""
+    import subprocess
+
+    stdin, stdout, stderr = streams
+    child = subprocess.Popen(argv, env=environment, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True)
+    child.returncode = 0  # so that it leaves the waiting to `wait`
+    return child.pid
+
+
 def wait(pid: int) -> int:
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 

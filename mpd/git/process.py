@@ -34,7 +34,10 @@ class Process:
         self.stdout = io.BufferedReader(io.FileIO(pipes[1][0]), MIB)
         self._status: int | None = None
         try:
-            self._pid = children.start(["git", *arguments], environment, dict(enumerate(theirs)), setsid=alone)
+            if alone:
+                self._pid = children.start_alone(["git", *arguments], environment, theirs)
+            else:
+                self._pid = children.start(["git", *arguments], environment, dict(enumerate(theirs)))
         except FileNotFoundError:
             raise Refusal("git.missing", "git is not on PATH.", "install git 2.39.5 or newer") from None
         finally:

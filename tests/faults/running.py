@@ -21,7 +21,7 @@ import psutil
 
 import mpd
 from mpd.cli import app
-from mpd.core import children, files
+from mpd.core import children, files, linux
 from mpd.git.process import Process
 from mpd.ledger.store import Ledger
 from mpd.sandbox.supervision import Supervisor
@@ -105,7 +105,7 @@ def _ended(status, printed, writes):
 
 def _watched(clone, arguments, die_at=None, before_dying=lambda: None):
     LIBC.prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # orphans come here, even those that left their session
-    output, trace, decoys = (os.memfd_create(name) for name in ("output", "trace", "decoys"))
+    output, trace, decoys = (linux.file_in_memory() for _ in range(3))
     if (child := os.fork()) == 0:
         try:
             os.chdir(clone.root)
