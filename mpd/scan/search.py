@@ -23,7 +23,8 @@ Compiled = tuple[bytes, bytes]
 # How far from its anchor a match may start and end.
 BEHIND = limits.KIB
 AHEAD = 16 * limits.KIB
-_LONGEST_MATCH = BEHIND + AHEAD
+# Of an owner's rule, and of any other in base64.
+LONGEST_MATCH = 64 * limits.KIB
 
 _REMEMBERED_ANSWERS = 20_000
 _REMEMBERED_BYTES = 512
@@ -167,10 +168,11 @@ class Searcher:
 
 def _next_match(rule: Rule, regex: native.Regex, text: bytes, start: int) -> list[native.Span]:
     """Looks no further than a match can reach. RE2 may read all the rest for each match, to rule out an earlier one."""
-    while rule.anchored and (stop := start + 2 * _LONGEST_MATCH) < len(text):
-        if (spans := regex.search(text, start, stop)) and spans[0][0] < start + _LONGEST_MATCH:
+    step = longest = BEHIND + AHEAD if rule.anchored else LONGEST_MATCH
+    while (stop := start + step + longest) < len(text):
+        if (spans := regex.search(text, start, stop)) and spans[0][0] < start + step:
             return spans
-        start += _LONGEST_MATCH
+        start, step = start + step, 2 * step
     return regex.search(text, start)
 
 

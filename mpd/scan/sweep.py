@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from mpd.core import digest, limits
 from mpd.core.record import TYPE_CHECKING, Record
+from mpd.scan.search import LONGEST_MATCH
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -11,8 +12,8 @@ if TYPE_CHECKING:
     from mpd.scan.search import Effort, Searcher, Secret
 
 WINDOW = 8 * limits.MIB
-# Each window sees this much of its neighbours: more than a match can span, also in base64.
-MARGIN = 64 * limits.KIB
+# Each window sees this much of its neighbours.
+MARGIN = LONGEST_MATCH
 
 
 class Hit(Record):

@@ -6,6 +6,7 @@ import pytest
 from mpd.core import limits
 from mpd.core.errors import Refusal
 from mpd.scan import native, search
+from mpd.scan.engine import Engine, compile_rules
 from mpd.scan.search import Effort, Searcher
 from tests.scan.specimens import TEMPLATES, compiled, engine, specimen, token
 
@@ -96,17 +97,29 @@ def test_a_blob_of_nothing_but_near_matches_is_refused_and_the_engine_goes_on(mo
     assert len(engine().scan([token()])) == 1
 
 
-@pytest.mark.parametrize("unit", [b"redis-cli sshpass -p hello ", b'jwt.sign( Fernet("aaaaaaaaaaaa") '])
-def test_a_match_that_never_ends_does_not_have_the_line_read_again_for_each_that_does(unit, monkeypatch):
-    reach, real = [], native.Regex.search
+@pytest.fixture
+def reach(monkeypatch):
+    """How much text each search was allowed to read."""
+    allowed, real = [], native.Regex.search
 
     def counted(regex, text, start=0, stop=None):
-        reach.append((stop or len(text)) - start)
+        allowed.append((stop or len(text)) - start)
         return real(regex, text, start, stop)
 
     monkeypatch.setattr(native.Regex, "search", counted)
+    return allowed
+
+
+@pytest.mark.parametrize("unit", [b"redis-cli sshpass -p hello ", b'jwt.sign( Fernet("aaaaaaaaaaaa") '])
+def test_a_match_that_never_ends_does_not_have_the_line_read_again_for_each_that_does(unit, reach):
     assert engine().scan([unit * 5000]) == []
     assert len(reach) >= 5000 and max(reach) <= 2 * (search.BEHIND + search.AHEAD)
+
+
+def test_nor_does_an_owners_rule(reach):
+    own = Engine(compile_rules([{"id": "acme", "pattern": r"ACME-\d{4}(?:.*:end)?", "paths": [], "description": ""}]))
+    assert len(own.scan([(b"ACME-1234" + b" " * 991) * 500])) == 500
+    assert sorted(reach)[-2] <= 2 * search.LONGEST_MATCH  # one search, for base64, reads it all
 
 
 @pytest.mark.parametrize("rule", ["github-token", "private-key", "generic-secret"])
@@ -114,7 +127,7 @@ def test_a_secret_is_found_whole_wherever_the_reach_of_one_search_ends(rule):
     text, searcher = b"".join(specimen(rule)[:3]), plain_searcher()
     rank = [row[0] for row in searcher.rows].index(rule)
     [(_, _, _, identity, _)] = searcher.confirm(rank, text, None, Effort())
-    for edge in (n * (search.BEHIND + search.AHEAD) for n in (1, 2, 3)):
+    for edge in (n * (search.BEHIND + search.AHEAD) for n in (1, 2, 3, 4, 7)):
         for before in range(edge - len(text) - 2, edge + 2, 1 + len(text) // 60):
-            found = searcher.confirm(rank, b" " * before + text + b"\n" * 60_000, None, Effort())
+            found = searcher.confirm(rank, b" " * before + text + b"\n" * 120_000, None, Effort())
             assert [secret[3] for secret in found] == [identity]
