@@ -32,7 +32,10 @@ class Progress:
     def __enter__(self) -> Self:
         if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
             self._open.acquire()
-            self._wait = threads.start(self._draw)
+            try:
+                self._wait = threads.start(self._draw)
+            except OSError:
+                pass  # the work can do without
         return self
 
     def __exit__(self, *_: object) -> None:

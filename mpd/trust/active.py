@@ -80,10 +80,10 @@ def serialized(record: Activation) -> bytes:
 
 
 def governing(repo: Repository) -> bytes | None:
-    """The policy where `stored` has none: the trust ref's if there was an activation, or else the working one."""
-    if not os.path.exists(path(repo)):
-        return source.working(repo)
+    """The policy where `stored` has none: the trust ref's, or with no sign of an activation, the working one."""
     commits = [oid for name, oid in refs.direct(refs.start_listing(repo, REFS)).items() if name == f"{REFS}/{oid}"]
+    if not commits and not os.path.exists(path(repo)):
+        return source.working(repo)
     with Objects(repo) as objects:
         if len(commits) != 1 or (content := source.in_trees(objects, commits)[0]) is None:
             raise _inactive(repo)

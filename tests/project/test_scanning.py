@@ -230,6 +230,9 @@ def test_an_activation_that_cannot_be_read_lends_the_working_policy_no_authority
     (clone.state / "active").write_bytes(b"another release's")
     assert clone.mpd("scan").codes == ["secret.found"]
     assert set(clone.mpd("status")["hooks"].values()) == {"UNKNOWN"}
+    (clone.state / "active").unlink()
+    assert clone.mpd("scan").codes == ["secret.found"]
+    (clone.state / "active").write_bytes(b"")
     clone.git("update-ref", "-d", clone.git("for-each-ref", "--format=%(refname)", "refs/mpd/policy"))
     assert clone.mpd("scan").codes == ["coordinator.drift"]
     (clone.state / "active").unlink()
