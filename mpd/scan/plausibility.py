@@ -29,7 +29,7 @@ _PUBLIC = _set("""
     gpg pgp repo page next continuation pagination sync cancel csrf xsrf
 """)
 _LOOKUP = _set("cache hash id unique lookup index entity item record dedup dedupe file storage group project")
-_INERT = _set("encrypted hashed wrapped example dummy fake mock invalid wrong")
+_INERT = _set("encrypted hashed wrapped example dummy fake mock invalid wrong ask")
 # A word after the keyword that leaves its meaning alone, or makes the value a mere fact about a secret.
 _SAME = _set("""
     confirmation confirm repeat again value val string str text plain base hex bytes data raw new old
@@ -142,7 +142,7 @@ def is_assigned_secret(name: bytes, value: bytes) -> bool:
     ):
         return False
     # In lower case `psk` is a Wi-Fi password, and in capitals a part of a cipher's name.
-    if keyword in _PASSWORDS or name.endswith(b"psk"):
+    if keyword in _PASSWORDS or (name.endswith(b"psk") and b"PSK" not in value):
         return is_key(value) if after else is_password(value)
     if not after and (keyword == b"secret" or _PRIVATE.intersection(before[-1:])):
         return is_key(value, 8) or (b"secret" in words and _is_unbroken(value) and is_password(value))

@@ -24,7 +24,9 @@ def redacted(searcher: Searcher, log: bytes) -> bytes:
 
 
 def _masked(searcher: Searcher, log: bytes) -> bytes:
-    return _replaced(log, sorted(secret[:2] for secret in searcher.search(log, Effort(None))), MARK)
+    # A file that was printed brings its byte order mark, which would hide where its first line starts.
+    found = searcher.search(log.replace(b"\xef\xbb\xbf", b"\n\n\n"), Effort(None))
+    return _replaced(log, sorted(secret[:2] for secret in found), MARK)
 
 
 def _replaced(text: bytes, spans: list[tuple[int, int]], mark: bytes) -> bytes:

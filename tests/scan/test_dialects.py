@@ -33,6 +33,15 @@ a.java          new PBEKeySpec("§".toCharArray(), salt, 9999, 256)
 a.ino           WiFi.begin("Kitchen", "§");
 a.rs            client.get(url).basic_auth("ann", Some("§"))
 a.conf          DB_PASSWORD  §
+a.yml           sqlcmd -S db \¶  -U sa \¶  -P "§"
+a.sh            docker login -u ann \¶  -p § hub.internal
+a.sh            mongosh -p § -u ann
+a.bat           net use Z: \\nas\pub § /user:ann
+a.sh            htpasswd -b -c users ann §
+a.json          [¶  "--password",¶  "§"¶]
+Makefile        DB_PASS ?= § # for staging
+a.yml           password: >-¶  §¶---
+a.log           open(shop:§@tcp(db)/shop)
 a.conf          psk="§"
 a.py            connect("Driver={SQL Server};Server=db;UID=ann;PWD={§}")
 a.cs            Open("Data Source=db;User ID=ann;Password = §;")
@@ -52,6 +61,17 @@ a.py            connect(host=db,password=stored_pass2,user=ann)
 a.c             host=h; password = stored_pass2;
 a.py            connect(f"Server=db;UID=ann;PWD={settings.pwd2}")
 Makefile        SECRETS = --secret id=certificates,src=certs
+a.ps1           New-LocalUser -Name ann -Password (Read-Host -AsSecureString)
+a.ps1           Connect-Shop -Password $args[1] -User ann
+a.html          <label for="password" class="wide">Password&nbsp;*</label>
+a.cs            Open($"Server={host};Password={sqlSaPwd};");
+a.py            connect(f"Server={s};PWD={cfg.sql_pw2};")
+a.yml           args:¶  - --image-pull-secret¶  - regcred01¶  - --ask-password¶  - host01:5432
+a.yml           command: ["build", "--secret", "id=npmrc,src=.npmrc", "."]
+a.sh            echo "vm.max_map_count=262144" | sudo -S tee limits
+a.sh            git config set user.signingkey 7C1E9A40D3B85F26
+a.md            See sqlplus docs/install2.md.
+a.c             const char *mode_psk = "WPA2-PSK";
 a.java          char[] digits = "k9Qx7Lm2Zr4T".toCharArray();
 a.sh            git clone https://contoso-platform-engineering@dev.azure.com/shop.git
 a.sh            docker run --name mongo -p 27017 mongo
@@ -84,3 +104,12 @@ def test_the_password_is_found_and_hidden_and_a_stand_in_is_quiet(path, form, en
 @pytest.mark.parametrize(("path", "line"), cases(QUIET))
 def test_what_only_looks_like_such_a_place_is_quiet(path, line):
     assert rules_in(f"{line}\n", path) == []
+
+
+@pytest.mark.parametrize("form", ["DB_PASSWORD={}", '"Server=db;Password={};"'])
+def test_a_generated_password_may_look_like_a_list_of_options(form):
+    assert len(rules_in(form.format(fill("<a4>,abc=7<a14>")), ".env")) == 1
+
+
+def test_a_log_is_redacted_from_its_first_line_after_a_byte_order_mark():
+    assert engine().redact(fill("\ufeffDB_PASSWORD ?= 7<a14>").encode()) == "\ufeffDB_PASSWORD ?= [redacted]".encode()
