@@ -85,7 +85,7 @@ class Searcher:
         self, text: bytes, effort: Effort, *, decode: bool = True, wanted: Callable[[Rule], bool] | None = None
     ) -> list[Secret]:
         """Every `wanted` rule's secrets, overlapping or not, in `text` and in one layer of base64."""
-        anchors = self._anchors(text, effort)
+        anchors = self._anchors(text := with_line_feeds(text), effort)
         if not anchors and not self._unanchored:
             return []
         may_hold_base64 = anchors.pop(self._base64_sign, None) or self._unanchored
@@ -164,6 +164,11 @@ class Searcher:
         finally:
             self._scratches.append(scratch)
         return anchors
+
+
+def with_line_feeds(text: bytes) -> bytes:
+    """Text whose lines all end in a lone CR gets LF in the same places."""
+    return text if b"\n" in text else text.replace(b"\r", b"\n")
 
 
 def _next_match(rule: Rule, regex: native.Regex, text: bytes, start: int) -> list[native.Span]:

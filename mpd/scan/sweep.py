@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mpd.core import digest, limits
 from mpd.core.record import TYPE_CHECKING, Record
-from mpd.scan.search import LONGEST_MATCH
+from mpd.scan.search import LONGEST_MATCH, with_line_feeds
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -63,7 +63,7 @@ class Sweep:
 
     def report(self, text: bytes, found: list[Secret], end: int) -> list[Hit]:
         """Adds the secrets that start after what an earlier window has seen, and before `end`."""
-        counted = self._seen
+        counted, text = self._seen, with_line_feeds(text)
         for (start, _, rank, identity, shown), better in self._best(found):
             if self._seen <= start < end:
                 self._line += text.count(b"\n", counted, start)

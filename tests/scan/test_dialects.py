@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.scan.specimens import engine, fill, rules_in
+from tests.scan.specimens import engine, fill, found, rules_in
 
 FORMS = r"""
 a.json          "Redis": "cache:6380,password=§,ssl=True"
@@ -88,7 +88,7 @@ def cases(table):
     return [line.replace("¶", "\n").split(None, 1) for line in table.strip().split("\n")]
 
 
-@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize(("path", "form"), cases(FORMS))
 def test_the_password_is_found_and_hidden_and_a_stand_in_is_quiet(path, form, end):
     def filled(value):
@@ -113,3 +113,8 @@ def test_a_generated_password_may_look_like_a_list_of_options(form):
 
 def test_a_log_is_redacted_from_its_first_line_after_a_byte_order_mark():
     assert engine().redact(fill("\ufeffDB_PASSWORD ?= 7<a14>").encode()) == "\ufeffDB_PASSWORD ?= [redacted]".encode()
+
+
+def test_lines_that_end_in_a_lone_cr_are_counted():
+    [hit] = found(fill("all:\r\rDB_PASS ?= 7<a14>\r"), "Makefile")
+    assert hit.line == 3
