@@ -141,11 +141,17 @@ def _error_sink() -> tuple[int, Callable[[], bytes]]:
     if sys.platform == "linux":
         try:
             file = io.FileIO(linux.file_in_memory())
-            return os.dup(file.fileno()), lambda: os.pread(file.fileno(), _KEPT, max(file.seek(0, 2) - _KEPT, 0))
+            os.posix_fallocate(file.fileno(), 0, _KEPT)  # git would not notice that a warning found no room
+            return os.dup(file.fileno()), lambda: _last_written(file)
         except OSError:
             pass
     source, sink = os.pipe()
     return sink, threads.start(lambda: _drain(source))
+
+
+def _last_written(file: io.FileIO) -> bytes:
+    size = min(end := file.tell(), _KEPT)
+    return os.pread(file.fileno(), size, end - size)
 
 
 def _drain(descriptor: int) -> bytes:

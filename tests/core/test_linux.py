@@ -1,10 +1,13 @@
 """mpd on a Python that was built without Linux's newer system calls."""
 
 import json
+import os
 import sys
 
 import pytest
 
+from mpd.core import linux
+from mpd.core.errors import Refusal
 from tests.world import check
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these calls are Linux's")
@@ -30,3 +33,10 @@ def test_checks_run_and_end_and_git_is_started_and_heard(clone):
     assert mpd("allow", "--published", "origin")["verdict"] == "PASS"
     (clone.root / ".git/index").write_text("damaged")
     assert "index" in mpd("scan", "--staged")["problems"][0]["details"][-1]
+
+
+def test_git_is_heard_when_the_memory_for_files_is_full(clone, monkeypatch):
+    monkeypatch.setattr(linux, "file_in_memory", lambda: os.open("/dev/full", os.O_RDWR))
+    with pytest.raises(Refusal) as failure:
+        clone.repo.run("no-such-command")
+    assert "no-such-command" in " ".join(failure.value.problem.details)
