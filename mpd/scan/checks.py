@@ -144,7 +144,7 @@ def _is_unquoted_secret(name: bytes, value: bytes) -> bool:
     # Only an environment variable's value may begin like a comparison or a collection.
     if value[0] in b"=([{" and not name.isupper():
         return False
-    # Nor are the options after it, as in `changeme,ssl=True`. A generated value may only look like that.
+    # Options after a value, as in `changeme,ssl=True`, are no part of it. A generated one may only look like that.
     option = b"," in value and wording.wordiness(value) > -1 and _NEXT_OPTION.search(value)
     if option and b"=" not in value[: option[0][0]]:
         value = value[: option[0][0]]

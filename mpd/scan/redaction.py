@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mpd.core.record import TYPE_CHECKING
 from mpd.scan.native import Regex
-from mpd.scan.search import Effort
+from mpd.scan.search import Effort, with_line_feeds
 
 if TYPE_CHECKING:
     from mpd.scan.search import Searcher
@@ -25,7 +25,7 @@ def redacted(searcher: Searcher, log: bytes) -> bytes:
 
 def _masked(searcher: Searcher, log: bytes) -> bytes:
     # A file that was printed brings its byte order mark, which would hide where its first line starts.
-    found = searcher.search(log.replace(b"\xef\xbb\xbf", b"\n\n\n"), Effort(None))
+    found = searcher.search(with_line_feeds(log).replace(b"\xef\xbb\xbf", b"\n\n\n"), Effort(None))
     return _replaced(log, sorted(secret[:2] for secret in found), MARK)
 
 

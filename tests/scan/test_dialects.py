@@ -118,3 +118,7 @@ def test_a_log_is_redacted_from_its_first_line_after_a_byte_order_mark():
 def test_lines_that_end_in_a_lone_cr_are_counted():
     [hit] = found(fill("all:\r\rDB_PASS ?= 7<a14>\r"), "Makefile")
     assert hit.line == 3
+
+
+def test_a_byte_order_mark_does_not_hide_a_logs_lone_crs():
+    assert engine().redact(fill("\ufeffall:\rDB_PASS ?= 7<a14>\r").encode()).endswith(b"?= [redacted]\r")
